@@ -1,0 +1,55 @@
+/* A design matrix: a list of column groups, each in the layout it came in. Nothing is owned. */
+#ifndef TW_MATRIX_MATRIX_H
+#define TW_MATRIX_MATRIX_H
+
+#include <thalweg/data.h>
+
+#include "base/memory.h"
+
+typedef enum tw_block_kind {
+    TW_BLOCK_ONES,    /* the intercept's column */
+    TW_BLOCK_ROWS,    /* dense, row-major */
+    TW_BLOCK_COLUMNS, /* dense, each column contiguous */
+    TW_BLOCK_CODES,   /* at most one non-zero in a row: a categorical column */
+    TW_BLOCK_CSR,
+    TW_BLOCK_CSC
+} tw_block_kind;
+
+typedef struct tw_block {
+    tw_block_kind kind;
+    int64_t columns;
+    tw_real_type type;
+
+    /* ROWS: the first row. CSR, CSC: the non-zeros. CODES: a double for each row, or NULL for 1. */
+    const void *values;
+    int64_t row_stride;        /* ROWS, in elements */
+    const void *const *column; /* COLUMNS: where each one starts */
+    const int32_t *codes;      /* CODES: each row's column, or -1 for none */
+    const void *indices;       /* CSR, CSC */
+    const void *starts;        /* CSR, CSC */
+    tw_index_type index_type;  /* CSR, CSC */
+
+    /* ROWS, COLUMNS: subtracted from each column as it is read; NULL for nothing. */
+    const double *centre;
+} tw_block;
+
+typedef struct tw_matrix {
+    int64_t rows;
+    int64_t columns; /* the blocks' columns, side by side in their order */
+    int64_t block_count;
+    const tw_block *blocks;
+} tw_matrix;
+
+/* Rows to learn from. A row of weight 0 has no effect, whatever finite values it holds. */
+typedef struct tw_examples {
+    tw_matrix x;
+    const double *y;      /* 0 or 1 for two classes, the class index for more */
+    const double *weight; /* NULL for all 1 */
+    const double *offset; /* NULL for all 0 */
+} tw_examples;
+
+/* scores[i * outputs + k] = intercept[k] + row i . coef[k * x->columns ...], on all threads. */
+tw_status tw_matrix_scores(const tw_matrix *x, int64_t outputs, const double *intercept,
+                           const double *coef, double *scores, tw_error *err);
+
+#endif

@@ -1,0 +1,78 @@
+/* Typed columns, as read and before any preparation. This is what a tw_data handle holds. */
+#ifndef TW_READ_TABLE_H
+#define TW_READ_TABLE_H
+
+#include <thalweg/data.h>
+
+#include "base/notes.h"
+
+typedef enum tw_column_kind {
+    TW_COLUMN_NUMBERS,
+    TW_COLUMN_DATES, /* numbers: days since 1970-01-01, with the time of day as a fraction */
+    TW_COLUMN_TEXT,
+    TW_COLUMN_SKIPPED /* only its name was kept */
+} tw_column_kind;
+
+/* How a column's numbers and dates were spelt; 0 where nothing showed it. */
+typedef struct tw_spelling {
+    char decimal_mark; /* '.' or ',' */
+    char date_order;   /* 'd' for day first, 'm' for month first */
+} tw_spelling;
+
+typedef struct tw_column {
+    const char *name;
+    tw_column_kind kind;
+    tw_spelling spelling;
+
+    const double *numbers; /* NaN where missing; infinities are kept, for the user to refuse */
+
+    const int32_t *codes;      /* indices into `levels`; -1 where missing */
+    const char *const *levels; /* distinct, trimmed and normalised UTF-8, in no set order */
+    int32_t level_count;
+
+    /* Why the column cannot be used ("a.csv line 7, column km: '12k' is not a number"), or NULL. */
+    const char *fault;
+} tw_column;
+
+typedef enum tw_table_layout {
+    TW_TABLE_COLUMNS, /* delimited text or Arrow */
+    TW_TABLE_DENSE,
+    TW_TABLE_SPARSE /* checked: indices are in range, and distinct within a row or column */
+} tw_table_layout;
+
+struct tw_data {
+    tw_table_layout layout;
+    int64_t rows;
+
+    int64_t column_count;
+    tw_column *columns;
+
+    tw_dense dense; /* with both strides filled in */
+    tw_sparse sparse;
+    const char *const *names; /* of the array's columns, or NULL */
+    bool libsvm;              /* column j is the index j as written, which is also its name */
+
+    /* Given beside the features: LIBSVM's labels, or arrays. `name` is NULL where there is none. */
+    tw_column given[TW_ROLE_COUNT];
+
+    tw_notes notes; /* rows skipped, the dialect found */
+    tw_arena arena;
+};
+
+/* Where a row came from: "a.csv line 12", or "row 11" (from 0) for an array or data frame. */
+typedef struct tw_place {
+    char text[320];
+} tw_place;
+
+tw_place tw_table_place(const tw_data *table, int64_t row);
+
+/* Finds a column by its exact name, else regardless of case and surrounding spaces, else -1. */
+int64_t tw_table_lookup(const tw_data *table, const char *name);
+
+/* As tw_table_lookup, but a missing or ambiguous name is an error with "did you mean". */
+tw_status tw_table_find(const tw_data *table, const char *name, int64_t *index, tw_error *err);
+
+/* Appends text as a level is stored: trimmed and in Unicode NFC; case-folded too if asked. */
+void tw_normalise(const char *text, size_t length, bool fold_case, tw_buffer *out);
+
+#endif
