@@ -2,15 +2,38 @@
 #ifndef THALWEG_REPORT_H
 #define THALWEG_REPORT_H
 
-#include <thalweg/model.h>
+#include <thalweg/minimize.h>
+#include <thalweg/predict.h>
 
 TW_BEGIN_DECLS
 
-/* The account of a fit and its coefficient table, for a terminal. */
+/*
+ * For a terminal: what was fitted to which rows, how the fit ended, the coefficients, the path and
+ * the metrics. Long tables are cut to their largest entries. The notes are not included.
+ */
 TW_API tw_status tw_model_summary(const tw_model *model, char **text, tw_error *err);
 
 /* The object that `thalweg fit --json` prints. */
 TW_API tw_status tw_model_json(const tw_model *model, char **text, tw_error *err);
+
+/* The runs of a comparison, as a table of outcomes and as {"runs": [...]}. */
+TW_API tw_status tw_runs_summary(const tw_model *const *runs, int count, char **text,
+                                 tw_error *err);
+TW_API tw_status tw_runs_json(const tw_model *const *runs, int count, char **text, tw_error *err);
+
+/* What tw_evaluate found, as `thalweg eval` prints it without and with --json. */
+TW_API tw_status tw_findings_summary(const tw_findings *findings, char **text, tw_error *err);
+TW_API tw_status tw_findings_json(const tw_findings *findings, char **text, tw_error *err);
+
+/* One line of the iterate log, with its line feed. */
+TW_API tw_status tw_iterate_line(const tw_iterate *iterate, char **text, tw_error *err);
+
+/* A small plot of the objective against the iteration; empty unless a textbook method made it. */
+TW_API tw_status tw_trace_plot(const tw_model *model, char **text, tw_error *err);
+
+/* Writes the kept iterates as CSV, atomically. Several runs get a first column, `run`. */
+TW_API tw_status tw_trace_save(const tw_model *const *runs, int count, const char *path,
+                               tw_error *err);
 
 TW_END_DECLS
 
