@@ -37,6 +37,7 @@ typedef struct tw_iterate {
     int64_t size;             /* of `parameters` */
     const double *parameters; /* in the columns' own units, each output's intercept first */
     bool last;
+    const char *objective_name; /* "mse" for plain squared loss, "f" in tw_minimize, else "loss" */
 } tw_iterate;
 
 /*
