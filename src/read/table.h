@@ -5,6 +5,7 @@
 #include <thalweg/data.h>
 
 #include "base/notes.h"
+#include "read/names.h"
 
 typedef enum tw_column_kind {
     TW_COLUMN_NUMBERS,
@@ -30,7 +31,10 @@ typedef struct tw_column {
     const char *const *levels; /* distinct, trimmed and normalised UTF-8, in no set order */
     int32_t level_count;
 
-    /* Why the column cannot be used ("a.csv line 7, column km: '12k' is not a number"), or NULL. */
+    /*
+     * Why the column cannot be used ("a.csv line 7, column km: '12k' is not a number"), or NULL.
+     * It is an error only if the column is needed, and its kind and values then mean nothing.
+     */
     const char *fault;
 } tw_column;
 
@@ -39,6 +43,12 @@ typedef enum tw_table_layout {
     TW_TABLE_DENSE,
     TW_TABLE_SPARSE /* checked: indices are in range, and distinct within a row or column */
 } tw_table_layout;
+
+/* From `row` on, each row is on the line after the one before. */
+typedef struct tw_line_run {
+    int64_t row, line;
+    const char *file;
+} tw_line_run;
 
 struct tw_data {
     tw_table_layout layout;
@@ -57,7 +67,24 @@ struct tw_data {
 
     tw_notes notes; /* rows skipped, the dialect found */
     tw_arena arena;
+
+    tw_name_index name_index;
+    tw_buffer line_runs;             /* of tw_line_run, in order */
+    void (*release)(void *borrowed); /* gives back what the columns point into, or NULL */
+    void *borrowed;
 };
+
+/* An empty table, for tw_data_free. */
+tw_status tw_table_new(tw_table_layout layout, tw_data **table, tw_error *err);
+
+/* Makes the columns' names known to tw_table_lookup, and faults columns that share one. */
+tw_status tw_table_index_columns(tw_data *table, tw_error *err);
+
+/* Records where a row was read. Rows come in order, and `file` lives as long as the table. */
+void tw_table_mark_line(tw_data *table, int64_t row, const char *file, int64_t line);
+
+/* Gives a column a fault, unless it has one. The message is made safe to print. */
+void tw_column_fault(tw_column *column, tw_arena *arena, const char *format, ...) TW_PRINTF(3);
 
 /* Where a row came from: "a.csv line 12", or "row 11" (from 0) for an array or data frame. */
 typedef struct tw_place {
@@ -71,8 +98,5 @@ int64_t tw_table_lookup(const tw_data *table, const char *name);
 
 /* As tw_table_lookup, but a missing or ambiguous name is an error with "did you mean". */
 tw_status tw_table_find(const tw_data *table, const char *name, int64_t *index, tw_error *err);
-
-/* Appends text as a level is stored: trimmed and in Unicode NFC; case-folded too if asked. */
-void tw_normalise(const char *text, size_t length, bool fold_case, tw_buffer *out);
 
 #endif
