@@ -13,7 +13,8 @@ add_compile_options(
     -ffp-contract=fast # strict ISO mode would turn fused multiply-add off
     -fno-math-errno    # lets sqrt become one instruction
     -Wall -Wextra -Wshadow -Wvla -Wundef -Wcast-qual -Wwrite-strings -Wformat=2
-    -Wno-format-nonliteral -Wfloat-conversion
+    -Wfloat-conversion -Wno-format-nonliteral
+    -Wno-unused-parameter # functions in a table share one signature
     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
     "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions>")
 

@@ -27,6 +27,10 @@ TW_API tw_status tw_options_set_number(tw_options *options, const char *name, do
 /* Starts a fit from an earlier model, which is borrowed and must outlive the fit. */
 TW_API void tw_options_set_start(tw_options *options, const tw_model *model);
 
+/* The same from borrowed parameters, laid out as in tw_iterate. */
+TW_API void tw_options_set_start_values(tw_options *options, const double *parameters,
+                                        int64_t size);
+
 /* The point reached after `iteration` updates. */
 typedef struct tw_iterate {
     int64_t iteration;

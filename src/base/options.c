@@ -293,6 +293,12 @@ void tw_options_set_start(tw_options *options, const tw_model *model)
     options->start = model;
 }
 
+void tw_options_set_start_values(tw_options *options, const double *parameters, int64_t size)
+{
+    options->start_values = parameters;
+    options->start_size = size;
+}
+
 void tw_options_on_iterate(tw_options *options, tw_iterate_callback callback, void *context)
 {
     options->on_iterate = callback;

@@ -28,6 +28,8 @@ struct tw_options {
 
     const char *label; /* of a run in a comparison */
     const tw_model *start;
+    const double *start_values;
+    int64_t start_size;
     tw_iterate_callback on_iterate;
     void *iterate_context;
     tw_progress_callback on_progress;

@@ -18,8 +18,8 @@
 #endif
 
 #ifdef TW_HAVE_MVEC
-vreal TW_MVEC(exp)(vreal);
-vreal TW_MVEC(log)(vreal);
+__attribute__((const)) vreal TW_MVEC(exp)(vreal);
+__attribute__((const)) vreal TW_MVEC(log)(vreal);
 #define TW_FASTEST TW_MVEC
 #else
 #define TW_FASTEST TW_SLEEF

@@ -48,6 +48,47 @@ typedef struct tw_examples {
     const double *offset; /* NULL for all 0 */
 } tw_examples;
 
+static inline bool tw_block_is_dense(const tw_block *block)
+{
+    return block->kind == TW_BLOCK_ROWS || block->kind == TW_BLOCK_COLUMNS;
+}
+
+static inline double tw_real_at(const void *values, tw_real_type type, int64_t at)
+{
+    return type == TW_FLOAT32 ? ((const float *)values)[at] : ((const double *)values)[at];
+}
+
+static inline int64_t tw_index_at(const void *indices, tw_index_type type, int64_t at)
+{
+    return type == TW_INT32 ? ((const int32_t *)indices)[at] : ((const int64_t *)indices)[at];
+}
+
+/* An element of a dense block, less its column's centre. */
+static inline double tw_dense_at(const tw_block *block, int64_t row, int64_t column)
+{
+    const double value =
+        block->kind == TW_BLOCK_ROWS
+            ? tw_real_at(block->values, block->type, row * block->row_stride + column)
+            : tw_real_at(block->column[column], block->type, row);
+    return block->centre ? value - block->centre[column] : value;
+}
+
+/* How many values the matrix stores. */
+int64_t tw_matrix_entries(const tw_matrix *x);
+
+/* The same matrix with each CSC block copied to CSR. Whatever walks rows needs this form. */
+tw_status tw_matrix_by_rows(const tw_matrix *x, tw_arena *arena, tw_matrix *by_rows, tw_error *err);
+
+/*
+ * A view for fitting: by rows, led by a column of ones if `intercept`, and with centre[j] (which
+ * may be NULL) taken from column j of `x` where that is dense.
+ */
+tw_status tw_matrix_view(const tw_matrix *x, bool intercept, const double *centre, tw_arena *arena,
+                         tw_matrix *view, tw_error *err);
+
+/* Lists a row's stored values and their columns, and returns how many: at most x->columns. */
+int64_t tw_matrix_row(const tw_matrix *x, int64_t row, int64_t *columns, double *values);
+
 /* scores[i * outputs + k] = intercept[k] + row i . coef[k * x->columns ...], on all threads. */
 tw_status tw_matrix_scores(const tw_matrix *x, int64_t outputs, const double *intercept,
                            const double *coef, double *scores, tw_error *err);

@@ -1,0 +1,266 @@
+/*
+ * A dense tile is a set of contiguous lines: its rows, or its columns. A product either takes the
+ * dot product of each line with a vector, or adds up multiples of the lines. Transposing swaps
+ * the two, so they serve both layouts.
+ */
+#include "base/simd.h"
+#include "matrix/kernels.h"
+
+/* Every call passes constants, so each combination compiles to a loop of its own. */
+typedef struct shape {
+    bool by_column, single, squared;
+    bool prefetch; /* the tile is in cache by now, which leaves memory free for the next one */
+    int outputs;
+} shape;
+
+typedef struct tile {
+    const tw_block *block;
+    tw_product product;
+    int64_t lines, length;
+    int64_t ahead;        /* in bytes */
+    const double *centre; /* indexed through `centre_mask`, which is 0 if there is no centre */
+    int64_t centre_mask;
+} tile;
+
+enum { MOST_OUTPUTS = 4, MOST_LINES = 4, MOST_VECTORS = 8, CACHE_LINE = 64 };
+
+/* More columns than this at once would be more streams than the processor follows. */
+enum { COLUMN_STREAMS = 8 };
+
+TW_INLINE int64_t element_size(shape s)
+{
+    return s.single ? sizeof(float) : sizeof(double);
+}
+
+TW_INLINE const char *line_start(const tile *t, shape s, int64_t line)
+{
+    const int64_t first_row = t->product.rows.begin;
+    if (s.by_column)
+        return (const char *)t->block->column[line] + first_row * element_size(s);
+    return (const char *)t->block->values +
+           (first_row + line) * t->block->row_stride * element_size(s);
+}
+
+TW_INLINE vreal load(const tile *t, shape s, const char *start, int64_t line, int64_t at)
+{
+    vreal v =
+        s.single ? v_load_floats((const float *)start + at) : v_load((const double *)start + at);
+    v -= s.by_column ? v_splat(t->centre[line & t->centre_mask])
+                     : v_load(t->centre + (at & t->centre_mask));
+    return s.squared ? v * v : v;
+}
+
+TW_INLINE void prefetch(const tile *t, shape s, const char *start, int64_t at)
+{
+    if (s.prefetch)
+        __builtin_prefetch(start + at * element_size(s) + t->ahead, 0, 2);
+}
+
+/* A line's last vector overlaps the one before it; this marks the lanes that are new. */
+TW_INLINE vmask tail_lanes(const tile *t)
+{
+    return ~v_first(TW_LANES - t->length % TW_LANES);
+}
+
+TW_INLINE void dot_step(const tile *t, shape s, int64_t line, int lines, const char *const *start,
+                        int64_t at, bool tail, vreal sum[MOST_LINES][MOST_OUTPUTS])
+{
+    vreal x[MOST_LINES];
+    TW_UNROLL
+    for (int l = 0; l < lines; l++) {
+        prefetch(t, s, start[l], at);
+        x[l] = load(t, s, start[l], line + l, at);
+    }
+    TW_UNROLL
+    for (int k = 0; k < s.outputs; k++) {
+        vreal in = v_load(t->product.in + k * t->product.in_stride + at);
+        if (tail)
+            in = v_select(tail_lanes(t), in, 0.0);
+        TW_UNROLL
+        for (int l = 0; l < lines; l++)
+            sum[l][k] += x[l] * in;
+    }
+}
+
+TW_INLINE void dot_lines(const tile *t, shape s, int64_t line, int lines)
+{
+    vreal sum[MOST_LINES][MOST_OUTPUTS] = {{{0}}};
+    const char *start[MOST_LINES];
+    TW_UNROLL
+    for (int l = 0; l < lines; l++)
+        start[l] = line_start(t, s, line + l);
+
+    int64_t at = 0;
+    for (; at + TW_LANES <= t->length; at += TW_LANES)
+        dot_step(t, s, line, lines, start, at, false, sum);
+    if (at < t->length)
+        dot_step(t, s, line, lines, start, t->length - TW_LANES, true, sum);
+
+    TW_UNROLL
+    for (int k = 0; k < s.outputs; k++) {
+        TW_UNROLL
+        for (int l = 0; l < lines; l++)
+            t->product.out[k * t->product.out_stride + line + l] += v_sum(sum[l][k]);
+    }
+}
+
+TW_INLINE void dots(const tile *t, shape s)
+{
+    const int together = s.outputs <= 2 ? 4 : 3; /* as many as sixteen registers allow */
+    int64_t line = 0;
+    for (; line + together <= t->lines; line += together)
+        dot_lines(t, s, line, together);
+    for (; line < t->lines; line++)
+        dot_lines(t, s, line, 1);
+}
+
+TW_INLINE void combine_vectors(const tile *t, shape s, tw_range lines, int64_t at, int vectors,
+                               bool tail)
+{
+    vreal sum[MOST_OUTPUTS][MOST_VECTORS] = {{{0}}};
+
+    for (int64_t line = lines.begin; line < lines.end; line++) {
+        const char *start = line_start(t, s, line);
+        vreal x[MOST_VECTORS];
+        TW_UNROLL
+        for (int64_t v = 0; v < vectors; v++) {
+            if (v * TW_LANES * element_size(s) % CACHE_LINE == 0)
+                prefetch(t, s, start, at + v * TW_LANES);
+            x[v] = load(t, s, start, line, at + v * TW_LANES);
+        }
+        TW_UNROLL
+        for (int k = 0; k < s.outputs; k++) {
+            const double multiple = t->product.in[k * t->product.in_stride + line];
+            TW_UNROLL
+            for (int v = 0; v < vectors; v++)
+                sum[k][v] += multiple * x[v];
+        }
+    }
+    TW_UNROLL
+    for (int k = 0; k < s.outputs; k++) {
+        TW_UNROLL
+        for (int64_t v = 0; v < vectors; v++) {
+            double *out = t->product.out + k * t->product.out_stride + at + v * TW_LANES;
+            v_store(out,
+                    v_load(out) + (tail ? v_select(tail_lanes(t), sum[k][v], 0.0) : sum[k][v]));
+        }
+    }
+}
+
+TW_INLINE void combine(const tile *t, shape s)
+{
+    const int64_t together = s.outputs == 1 ? 6 : s.outputs == 2 ? 4 : 3;
+    const int64_t group = s.by_column ? COLUMN_STREAMS : t->lines;
+
+    for (int64_t line = 0; line < t->lines; line += group) {
+        const tw_range lines = {line, tw_min(line + group, t->lines)};
+        int64_t at = 0;
+        for (; at + together * TW_LANES <= t->length; at += together * TW_LANES)
+            combine_vectors(t, s, lines, at, (int)together, false);
+        for (; at + TW_LANES <= t->length; at += TW_LANES)
+            combine_vectors(t, s, lines, at, 1, false);
+        if (at < t->length)
+            combine_vectors(t, s, lines, t->length - TW_LANES, 1, true);
+    }
+}
+
+TW_INLINE void multiply_shape(const tw_block *block, const tw_product *product, shape s,
+                              bool transposed)
+{
+    static const double NO_CENTRE[TW_LANES];
+    const int64_t rows = product->rows.end - product->rows.begin;
+    const tile t = {
+        .block = block,
+        .product = *product,
+        .lines = s.by_column ? block->columns : rows,
+        .length = s.by_column ? rows : block->columns,
+        .ahead = product->ahead * (s.by_column ? 1 : block->row_stride) * element_size(s),
+        .centre = block->centre ? block->centre : NO_CENTRE,
+        .centre_mask = block->centre ? -1 : 0,
+    };
+    if (transposed == s.by_column)
+        dots(&t, s);
+    else
+        combine(&t, s);
+}
+
+TW_INLINE void multiply_outputs(const tw_block *block, const tw_product *product, shape s,
+                                bool transposed)
+{
+    tw_product rest = *product;
+
+    while (rest.outputs > 0) {
+        s.prefetch = transposed;
+        if (rest.outputs >= MOST_OUTPUTS && !s.squared) {
+            s.outputs = MOST_OUTPUTS;
+            multiply_shape(block, &rest, s, transposed);
+        } else if (rest.outputs >= 2 && !s.squared) {
+            s.outputs = 2;
+            multiply_shape(block, &rest, s, transposed);
+        } else {
+            s.outputs = 1;
+            multiply_shape(block, &rest, s, transposed);
+        }
+        rest.outputs -= s.outputs;
+        if (rest.outputs > 0) {
+            rest.in += s.outputs * rest.in_stride;
+            rest.out += s.outputs * rest.out_stride;
+        }
+    }
+}
+
+/* For lines shorter than a vector. */
+TW_INLINE void multiply_plainly(const tw_block *block, const tw_product *product, bool transposed,
+                                bool squared)
+{
+    const int64_t first = product->rows.begin;
+
+    for (int64_t k = 0; k < product->outputs; k++) {
+        const double *in = product->in + k * product->in_stride;
+        double *restrict out = product->out + k * product->out_stride;
+        for (int64_t j = 0; j < block->columns; j++) {
+            for (int64_t i = 0; i < product->rows.end - first; i++) {
+                const double x = tw_dense_at(block, first + i, j);
+                out[transposed ? j : i] += (squared ? x * x : x) * in[transposed ? i : j];
+            }
+        }
+    }
+}
+
+TW_INLINE void multiply(const tw_block *block, const tw_product *product, bool transposed,
+                        bool squared)
+{
+    const bool by_column = block->kind == TW_BLOCK_COLUMNS;
+    const bool single = block->type == TW_FLOAT32;
+
+    if ((by_column ? product->rows.end - product->rows.begin : block->columns) < TW_LANES)
+        multiply_plainly(block, product, transposed, squared);
+    else if (by_column && single)
+        multiply_outputs(block, product,
+                         (shape){.by_column = true, .single = true, .squared = squared},
+                         transposed);
+    else if (by_column)
+        multiply_outputs(block, product, (shape){.by_column = true, .squared = squared},
+                         transposed);
+    else if (single)
+        multiply_outputs(block, product, (shape){.single = true, .squared = squared}, transposed);
+    else
+        multiply_outputs(block, product, (shape){.squared = squared}, transposed);
+}
+
+static void scores(const tw_block *block, const tw_product *product)
+{
+    multiply(block, product, false, false);
+}
+
+static void accumulate(const tw_block *block, const tw_product *product)
+{
+    multiply(block, product, true, false);
+}
+
+static void squares(const tw_block *block, const tw_product *product)
+{
+    multiply(block, product, true, true);
+}
+
+const tw_block_kernels TW_VARIANT(tw_dense_kernels) = {scores, accumulate, squares};

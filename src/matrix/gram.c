@@ -1,0 +1,148 @@
+#include "matrix/gram.h"
+
+#include <math.h>
+
+#include "base/vector.h"
+
+/* Rows are done in rounds of about this much work, between which the caller may cancel. */
+static const double ROUND_WORK = 4e8;
+
+/* All the parts' sums together stay below this many doubles, where one part's do. */
+static const double MOST_SUMS = 6.4e7;
+
+static bool is_sparse(const tw_block *block)
+{
+    return block->kind == TW_BLOCK_CODES || block->kind == TW_BLOCK_CSR;
+}
+
+double tw_gram_work(const tw_matrix *x)
+{
+    double dense = 0.0;
+    for (int64_t b = 0; b < x->block_count; b++)
+        dense += is_sparse(&x->blocks[b]) ? 0.0 : (double)x->blocks[b].columns;
+    const double rows = (double)tw_max(x->rows, 1);
+    const double sparse = (double)tw_matrix_entries(x) / rows - dense;
+
+    /* Measured against a pass, which waits for memory: packed products are ten times cheaper. */
+    return rows *
+           (dense * (dense / 20.0 + 0.5) + sparse * (dense / 3.0 + 1.5 * sparse + 3.0) + 4.0);
+}
+
+static void order_columns(tw_gram *gram)
+{
+    const tw_matrix *x = gram->x;
+    int64_t next[2] = {0, gram->dense};
+
+    for (int64_t b = 0, column = 0; b < x->block_count; b++)
+        for (int64_t j = 0; j < x->blocks[b].columns; j++)
+            gram->column_of[next[is_sparse(&x->blocks[b])]++] = column++;
+}
+
+tw_status tw_gram_init(tw_gram *gram, const tw_matrix *x, const tw_options *options,
+                       tw_arena *arena, tw_error *err)
+{
+    *gram = (tw_gram){.x = x, .options = options};
+    for (int64_t b = 0; b < x->block_count; b++)
+        *(is_sparse(&x->blocks[b]) ? &gram->sparse : &gram->dense) += x->blocks[b].columns;
+    gram->width = tw_round_up(gram->dense, TW_MAX_LANES);
+    gram->tile_rows = tw_min(gram->width > 256  ? 256
+                             : gram->width > 32 ? 64
+                                                : 128,
+                             tw_max(x->rows, 1));
+
+    const double cells = (double)x->columns * (double)x->columns + 1.0;
+    const double work = tw_gram_work(x);
+    gram->parts = (int)fmin(tw_threads_for(work), 1.0 + fmin(MOST_SUMS, work) / cells);
+    gram->column_of = TW_NEW(arena, int64_t, x->columns);
+    gram->part = TW_NEW(arena, tw_gram_part, gram->parts);
+    TW_CHECK(tw_arena_check(arena, err));
+
+    order_columns(gram);
+    for (tw_gram_part *part = gram->part; part < gram->part + gram->parts; part++) {
+        part->dense_dense = TW_NEW(arena, double, gram->width * gram->width);
+        part->packed = TW_NEW(arena, double, gram->tile_rows * gram->width);
+        part->roots = TW_NEW(arena, double, gram->tile_rows);
+        if (gram->sparse > 0) {
+            part->sparse_dense = TW_NEW(arena, double, gram->sparse * gram->width);
+            part->sparse_sparse = TW_NEW(arena, double, gram->sparse * gram->sparse);
+            part->entry_column = TW_NEW(arena, int64_t, gram->sparse + 1);
+            part->entry_value = TW_NEW(arena, double, gram->sparse + 1);
+        }
+    }
+    return tw_arena_check(arena, err);
+}
+
+typedef struct gram_round {
+    const tw_gram *gram;
+    const double *weights;
+    tw_sample sample;
+    int number, count;
+} gram_round;
+
+static void run_part(void *context, int number, int parts)
+{
+    const gram_round *round = context;
+    const tw_gram *gram = round->gram;
+    const tw_gram_part *part = &gram->part[number];
+    const tw_tiles tiles = tw_tiles_of(gram->x->rows, gram->tile_rows, round->sample,
+                                       number * round->count + round->number, parts * round->count);
+
+    if (round->number == 0) {
+        tw_zero(gram->width * gram->width, part->dense_dense);
+        if (gram->sparse > 0) {
+            tw_zero(gram->sparse * gram->width, part->sparse_dense);
+            tw_zero(gram->sparse * gram->sparse, part->sparse_sparse);
+        }
+    }
+    for (int64_t tile = tiles.share.begin; tile < tiles.share.end; tile++)
+        TW_PICK(tw_gram_add_tile)
+        (gram, part, round->weights, tw_tile_at(&tiles, tile), tw_tile_at(&tiles, tile + 1));
+}
+
+/* One part's sum for columns a <= b, numbered as in `column_of`. */
+static double part_sum(const tw_gram *gram, const tw_gram_part *part, int64_t a, int64_t b)
+{
+    if (b < gram->dense)
+        return part->dense_dense[a * gram->width + b];
+    b -= gram->dense;
+    if (a < gram->dense)
+        return part->sparse_dense[b * gram->width + a];
+    a -= gram->dense;
+    const double *sums = part->sparse_sparse;
+    return sums[a * gram->sparse + b] + (a == b ? 0.0 : sums[b * gram->sparse + a]);
+}
+
+static void assemble(const tw_gram *gram, int parts, double factor, double *out)
+{
+    enum { SQUARE = 32 }; /* both triangles are touched, so go by squares that fit in cache */
+    const int64_t size = gram->x->columns;
+
+    for (int64_t left = 0; left < size; left += SQUARE) {
+        for (int64_t a = 0; a < tw_min(left + SQUARE, size); a++) {
+            for (int64_t b = tw_max(a, left); b < tw_min(left + SQUARE, size); b++) {
+                double sum = 0.0;
+                for (int part = 0; part < parts; part++)
+                    sum += part_sum(gram, &gram->part[part], a, b);
+                const int64_t i = gram->column_of[a];
+                const int64_t j = gram->column_of[b];
+                out[i * size + j] = out[j * size + i] = factor * sum;
+            }
+        }
+    }
+}
+
+tw_status tw_gram_compute(const tw_gram *gram, const double *weights, tw_sample sample, double *out,
+                          tw_error *err)
+{
+    const double work = tw_gram_work(gram->x) / tw_sample_factor(sample);
+    const int parts = (int)tw_min(gram->parts, tw_threads_for(work));
+    gram_round round = {gram, weights, sample, .count = 1 + (int)fmin(work / ROUND_WORK, 1e4)};
+
+    for (; round.number < round.count; round.number++) {
+        if (round.number > 0)
+            TW_CHECK(tw_progress(gram->options, "fitting", NAN, err));
+        tw_parallel(parts, run_part, &round);
+    }
+    assemble(gram, parts, tw_sample_factor(sample), out);
+    return TW_OK;
+}

@@ -1,0 +1,121 @@
+#include "matrix/matrix.h"
+
+static int64_t block_entries(const tw_block *block, int64_t rows)
+{
+    if (block->kind != TW_BLOCK_CSR && block->kind != TW_BLOCK_CSC)
+        return tw_block_is_dense(block) ? rows * block->columns : rows;
+
+    const int64_t lines = block->kind == TW_BLOCK_CSR ? rows : block->columns;
+    return tw_index_at(block->starts, block->index_type, lines) -
+           tw_index_at(block->starts, block->index_type, 0);
+}
+
+int64_t tw_matrix_entries(const tw_matrix *x)
+{
+    int64_t entries = 0;
+    for (int64_t b = 0; b < x->block_count; b++)
+        entries += block_entries(&x->blocks[b], x->rows);
+    return entries;
+}
+
+static void set_index(void *indices, tw_index_type type, int64_t at, int64_t value)
+{
+    if (type == TW_INT32)
+        ((int32_t *)indices)[at] = (int32_t)value;
+    else
+        ((int64_t *)indices)[at] = value;
+}
+
+/* A counting sort of the entries by row. */
+static tw_status transpose(tw_block *block, int64_t rows, tw_arena *arena, tw_error *err)
+{
+    const tw_index_type from = block->index_type;
+    const tw_index_type to = block->columns > INT32_MAX ? TW_INT64 : from;
+    const size_t index_size = to == TW_INT32 ? sizeof(int32_t) : sizeof(int64_t);
+    const int64_t entries = block_entries(block, rows);
+    const int64_t first = tw_index_at(block->starts, from, 0);
+
+    int64_t *next = TW_NEW(arena, int64_t, rows + 1);
+    void *starts = tw_arena_alloc(arena, rows + 1, index_size);
+    void *indices = tw_arena_alloc(arena, entries, index_size);
+    double *values = TW_NEW(arena, double, entries);
+    TW_CHECK(tw_arena_check(arena, err));
+
+    for (int64_t at = first; at < first + entries; at++)
+        next[tw_index_at(block->indices, from, at) + 1]++;
+    for (int64_t i = 1; i <= rows; i++) {
+        next[i] += next[i - 1];
+        set_index(starts, to, i, next[i]);
+    }
+    for (int64_t j = 0, at = first; j < block->columns; j++) {
+        for (const int64_t end = tw_index_at(block->starts, from, j + 1); at < end; at++) {
+            const int64_t slot = next[tw_index_at(block->indices, from, at)]++;
+            set_index(indices, to, slot, j);
+            values[slot] = tw_real_at(block->values, block->type, at);
+        }
+    }
+    *block = (tw_block){.kind = TW_BLOCK_CSR,
+                        .columns = block->columns,
+                        .values = values,
+                        .indices = indices,
+                        .starts = starts,
+                        .index_type = to};
+    return TW_OK;
+}
+
+tw_status tw_matrix_view(const tw_matrix *x, bool intercept, const double *centre, tw_arena *arena,
+                         tw_matrix *view, tw_error *err)
+{
+    tw_block *blocks = TW_NEW(arena, tw_block, x->block_count + intercept);
+    TW_CHECK(tw_arena_check(arena, err));
+
+    if (intercept)
+        blocks[0] = (tw_block){.kind = TW_BLOCK_ONES, .columns = 1};
+    for (int64_t b = 0, first = 0; b < x->block_count; first += x->blocks[b++].columns) {
+        tw_block *block = &blocks[b + intercept];
+        *block = x->blocks[b];
+        if (centre && tw_block_is_dense(block))
+            block->centre = centre + first;
+        if (block->kind == TW_BLOCK_CSC)
+            TW_CHECK(transpose(block, x->rows, arena, err));
+    }
+    *view = (tw_matrix){.rows = x->rows,
+                        .columns = x->columns + intercept,
+                        .block_count = x->block_count + intercept,
+                        .blocks = blocks};
+    return TW_OK;
+}
+
+tw_status tw_matrix_by_rows(const tw_matrix *x, tw_arena *arena, tw_matrix *by_rows, tw_error *err)
+{
+    for (int64_t b = 0; b < x->block_count; b++)
+        if (x->blocks[b].kind == TW_BLOCK_CSC)
+            return tw_matrix_view(x, false, NULL, arena, by_rows, err);
+    *by_rows = *x;
+    return TW_OK;
+}
+
+int64_t tw_matrix_row(const tw_matrix *x, int64_t row, int64_t *columns, double *values)
+{
+    int64_t count = 0;
+
+    for (int64_t b = 0, first = 0; b < x->block_count; first += x->blocks[b++].columns) {
+        const tw_block *block = &x->blocks[b];
+        if (block->kind == TW_BLOCK_CSR) {
+            const int64_t end = tw_index_at(block->starts, block->index_type, row + 1);
+            for (int64_t at = tw_index_at(block->starts, block->index_type, row); at < end; at++) {
+                columns[count] = first + tw_index_at(block->indices, block->index_type, at);
+                values[count++] = tw_real_at(block->values, block->type, at);
+            }
+        } else if (block->kind != TW_BLOCK_CODES) {
+            for (int64_t j = 0; j < block->columns; j++) {
+                columns[count] = first + j;
+                values[count++] = block->kind == TW_BLOCK_ONES ? 1.0 : tw_dense_at(block, row, j);
+            }
+        } else if (block->codes[row] >= 0) {
+            columns[count] = first + block->codes[row];
+            values[count++] = block->values ? ((const double *)block->values)[row] : 1.0;
+        }
+    }
+    return count;
+}

@@ -1,0 +1,18 @@
+/* A compact copy of some rows: a mini-batch, or the rows that still matter. */
+#ifndef TW_MATRIX_SUBSET_H
+#define TW_MATRIX_SUBSET_H
+
+#include "matrix/matrix.h"
+
+/* Starts as {0}. Dense blocks become row-major doubles, already centred. */
+typedef struct tw_subset {
+    tw_examples examples;
+    tw_buffer storage; /* reused by the next gather */
+} tw_subset;
+
+/* `from` must have no CSC block. */
+tw_status tw_subset_gather(tw_subset *subset, const tw_examples *from, const int64_t *rows,
+                           int64_t count, tw_error *err);
+void tw_subset_free(tw_subset *subset);
+
+#endif

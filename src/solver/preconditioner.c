@@ -1,0 +1,228 @@
+#include "solver/preconditioner.h"
+
+#include <math.h>
+
+#include "base/vector.h"
+#include "solver/kronecker.h"
+
+/* A relative Cholesky pivot below this has lost most of its digits; QR loses half as many. */
+static const double LEAST_CHOLESKY_PIVOT = 1e-11;
+static const double LEAST_QR_PIVOT = 1e-14;
+
+/* With fewer sampled rows than this for each column, a Gram matrix is a poor guide. */
+enum { ROWS_PER_COLUMN = 30, LEAST_SAMPLE_ROWS = 2000 };
+
+static double gram_passes(const tw_risk *risk, tw_preconditioner_kind kind)
+{
+    return kind == TW_PRECONDITIONER_FULL ? tw_risk_hessian_passes(risk)
+                                          : tw_gram_work(&risk->examples.x) / risk->pass.work;
+}
+
+double tw_preconditioner_passes(const tw_risk *risk, tw_preconditioner_kind kind, tw_sample sample)
+{
+    if (kind == TW_PRECONDITIONER_DIAGONAL)
+        return 1.0;
+
+    const double factors = kind == TW_PRECONDITIONER_FULL ? 1.0 : (double)risk->outputs;
+    const double order = (double)risk->objective.size / factors;
+    const double cells = factors * order * order;
+    if (cells > (double)TW_LARGEST_FACTOR * TW_LARGEST_FACTOR)
+        return INFINITY;
+    return gram_passes(risk, kind) / tw_sample_factor(sample) +
+           cells * (order / 40.0 + 8.0) / risk->pass.work;
+}
+
+tw_sample tw_preconditioner_sample(const tw_risk *risk, tw_preconditioner_kind kind)
+{
+    const double wanted = 1.5 * gram_passes(risk, kind);
+    const int64_t most =
+        risk->examples.x.rows / tw_max(ROWS_PER_COLUMN * risk->width, LEAST_SAMPLE_ROWS);
+    return (tw_sample){.every = (int64_t)fmin(wanted, (double)most),
+                       .seed = (uint64_t)risk->options->seed};
+}
+
+tw_preconditioner_kind tw_partial_preconditioner(const tw_risk *risk)
+{
+    const tw_preconditioner_kind kronecker = TW_PRECONDITIONER_KRONECKER;
+    const bool pays =
+        risk->outputs > 1 &&
+        tw_preconditioner_passes(risk, kronecker, tw_preconditioner_sample(risk, kronecker)) < 30.0;
+    return pays ? kronecker : TW_PRECONDITIONER_DIAGONAL;
+}
+
+tw_status tw_preconditioner_init(tw_preconditioner *preconditioner, tw_risk *risk,
+                                 tw_preconditioner_kind kind, tw_arena *arena, tw_error *err)
+{
+    const int64_t size = risk->objective.size;
+    const bool kronecker = kind == TW_PRECONDITIONER_KRONECKER;
+    const int64_t factors = kronecker ? risk->outputs : 1;
+    const int64_t order = size / factors;
+
+    *preconditioner = (tw_preconditioner){.risk = risk,
+                                          .kind = kind,
+                                          .arena = arena,
+                                          .scale = TW_NEW(arena, double, size),
+                                          .diagonal = TW_NEW(arena, double, size)};
+    if (kind == TW_PRECONDITIONER_DIAGONAL)
+        return tw_arena_check(arena, err);
+
+    preconditioner->triangles = TW_NEW(arena, tw_triangle, factors);
+    preconditioner->hessian = TW_NEW(arena, double, order *order);
+    if (kronecker) {
+        preconditioner->rotation = TW_NEW(arena, double, factors *factors);
+        preconditioner->scratch =
+            TW_NEW(arena, double, tw_max(risk->examples.x.rows, size) + 4 * factors);
+    }
+    TW_CHECK(tw_arena_check(arena, err));
+    for (int64_t k = 0; k < factors; k++)
+        TW_CHECK(tw_triangle_init(&preconditioner->triangles[k], order, arena, err));
+    return TW_OK;
+}
+
+static void widen_scale(tw_preconditioner *preconditioner)
+{
+    const tw_objective *objective = &preconditioner->risk->objective;
+    for (int64_t j = 0; j < objective->size; j++) {
+        const double root =
+            sqrt(preconditioner->diagonal[j] + tw_element_or(objective->penalty.l2, j, 0.0));
+        if (root > preconditioner->scale[j])
+            preconditioner->scale[j] = root;
+    }
+}
+
+/* Factors hessian + L2 + damping * scale^2, and says whether that was positive definite. */
+static bool factor_damped(tw_preconditioner *preconditioner, double damping)
+{
+    const tw_objective *objective = &preconditioner->risk->objective;
+    const int64_t size = objective->size;
+    tw_triangle *triangle = preconditioner->triangles;
+
+    for (int64_t j = 0; j < size; j++)
+        preconditioner->diagonal[j] = preconditioner->hessian[j * size + j];
+    widen_scale(preconditioner);
+
+    tw_copy(size * size, preconditioner->hessian, triangle->r);
+    for (int64_t j = 0; j < size; j++)
+        triangle->r[j * size + j] += tw_element_or(objective->penalty.l2, j, 0.0) +
+                                     damping * preconditioner->scale[j] * preconditioner->scale[j];
+    tw_triangle_factor(triangle, objective->penalty.held, LEAST_CHOLESKY_PIVOT);
+    return triangle->dependent == 0;
+}
+
+static tw_status factor_by_qr(tw_preconditioner *preconditioner, const double *row_curvatures,
+                              tw_error *err)
+{
+    const tw_risk *risk = preconditioner->risk;
+    const tw_penalty *penalty = &risk->objective.penalty;
+    tw_triangle *triangle = preconditioner->triangles;
+    double *ridge = preconditioner->diagonal;
+
+    for (int64_t j = 0; j < risk->width; j++)
+        ridge[j] = risk->weight_sum * tw_element_or(penalty->l2, j, 0.0);
+    TW_CHECK(tw_triangle_from_rows(triangle,
+                                   &(tw_qr_job){.x = &risk->examples.x,
+                                                .weights = row_curvatures,
+                                                .ridge = ridge,
+                                                .held = penalty->held,
+                                                .tolerance = LEAST_QR_PIVOT,
+                                                .options = risk->options},
+                                   err));
+    tw_scale(risk->width * risk->width, 1.0 / sqrt(risk->weight_sum), triangle->r);
+    return TW_OK;
+}
+
+/* Where no row has curvature, as happens under Huber loss, the columns' own lengths stand in. */
+static tw_status fill_missing_scales(tw_preconditioner *preconditioner, tw_error *err)
+{
+    const tw_risk *risk = preconditioner->risk;
+    if (risk->outputs > 1)
+        return TW_OK;
+
+    tw_pass_sums(&risk->pass, risk->examples.weight, true, preconditioner->diagonal);
+    TW_CHECK(tw_risk_average(risk, preconditioner->diagonal, risk->width, err));
+    for (int64_t j = 0; j < risk->width; j++)
+        if (preconditioner->scale[j] == 0.0)
+            preconditioner->scale[j] = sqrt(preconditioner->diagonal[j]);
+    return TW_OK;
+}
+
+tw_status tw_preconditioner_factor(tw_preconditioner *preconditioner, const double *row_curvatures,
+                                   tw_error *err)
+{
+    const tw_risk *risk = preconditioner->risk;
+
+    preconditioner->exact = true;
+    if (factor_damped(preconditioner, 0.0))
+        return TW_OK;
+
+    /* Every row of a likelihood has curvature, so the trouble is in the columns. */
+    if (risk->outputs == 1 && tw_loss_is(risk->loss, TW_LOSS_LIKELIHOOD) && !risk->communicator)
+        return factor_by_qr(preconditioner, row_curvatures, err);
+    TW_CHECK(fill_missing_scales(preconditioner, err));
+    factor_damped(preconditioner, 10.0 * LEAST_CHOLESKY_PIVOT);
+    return TW_OK;
+}
+
+static tw_status refresh_full(tw_preconditioner *preconditioner, tw_sample sample, tw_error *err)
+{
+    tw_risk *risk = preconditioner->risk;
+
+    if (sample.every > 1) {
+        preconditioner->exact = false;
+        TW_CHECK(tw_risk_hessian(risk, sample, preconditioner->hessian, err));
+        /* While the risk itself is sampled, the other rows' curvatures are out of date. */
+        if (factor_damped(preconditioner, 0.0) || risk->sample.every > 1)
+            return TW_OK;
+    }
+    TW_CHECK(tw_risk_hessian(risk, (tw_sample){0}, preconditioner->hessian, err));
+    return tw_preconditioner_factor(preconditioner, risk->curvatures, err);
+}
+
+static tw_status refresh_diagonal(tw_preconditioner *preconditioner, tw_error *err)
+{
+    tw_risk *risk = preconditioner->risk;
+    const tw_penalty *penalty = &risk->objective.penalty;
+    double *diagonal = preconditioner->diagonal;
+
+    TW_CHECK(tw_risk_hessian_diagonal(risk, diagonal, err));
+    widen_scale(preconditioner);
+
+    /* With more columns than rows most eigenvalues equal L2, and scaling would scatter them. */
+    const double share = risk->width > risk->examples.x.rows && penalty->l2 ? 0.01 : 1.0;
+    for (int64_t j = 0; j < risk->objective.size; j++) {
+        const double least = 1e-8 * preconditioner->scale[j] * preconditioner->scale[j];
+        const double entry = share * fmax(diagonal[j], least) + tw_element_or(penalty->l2, j, 0.0);
+        diagonal[j] = entry > 0.0 ? 1.0 / entry : 1.0;
+    }
+    return TW_OK;
+}
+
+tw_status tw_preconditioner_refresh(tw_preconditioner *preconditioner, tw_sample sample,
+                                    tw_error *err)
+{
+    if (preconditioner->kind == TW_PRECONDITIONER_FULL)
+        return refresh_full(preconditioner, sample, err);
+    if (preconditioner->kind == TW_PRECONDITIONER_DIAGONAL)
+        return refresh_diagonal(preconditioner, err);
+    TW_CHECK(tw_kronecker_refresh(preconditioner, sample, err));
+    widen_scale(preconditioner);
+    return TW_OK;
+}
+
+void tw_precondition(void *context, double *vector)
+{
+    const tw_preconditioner *preconditioner = context;
+    const tw_objective *objective = &preconditioner->risk->objective;
+
+    if (preconditioner->kind == TW_PRECONDITIONER_FULL)
+        tw_triangle_solve(preconditioner->triangles, vector);
+    else if (preconditioner->kind == TW_PRECONDITIONER_KRONECKER)
+        tw_kronecker_solve(preconditioner, vector);
+    else
+        for (int64_t j = 0; j < objective->size; j++)
+            vector[j] *= preconditioner->diagonal[j];
+
+    for (int64_t j = 0; objective->penalty.held && j < objective->size; j++)
+        if (objective->penalty.held[j])
+            vector[j] = 0.0;
+}

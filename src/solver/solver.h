@@ -1,0 +1,67 @@
+/* A solver only takes steps. One driver owns stopping, divergence, observers and cancellation. */
+#ifndef TW_SOLVER_SOLVER_H
+#define TW_SOLVER_SOLVER_H
+
+#include "base/notes.h"
+#include "base/options.h"
+#include "objective/objective.h"
+
+typedef struct tw_run tw_run;
+
+typedef struct tw_solver {
+    const char *name;
+
+    /* Both leave `value` and `gradient` those of `parameters`, and may call tw_run_finish. */
+    tw_status (*start)(tw_run *run, tw_error *err);
+    tw_status (*step)(tw_run *run, tw_error *err);
+} tw_solver;
+
+/* Sees each iterate, the last with `finished` set, and may call tw_run_finish. */
+typedef struct tw_observer {
+    tw_status (*observe)(void *context, tw_run *run, tw_error *err);
+    void *context;
+} tw_observer;
+
+enum { TW_MOST_OBSERVERS = 6 };
+
+struct tw_run {
+    /* The caller sets these, and zeroes the rest. */
+    tw_objective *objective;
+    const tw_options *options;
+    tw_notes *notes;    /* may be NULL */
+    double *parameters; /* the start, and then each iterate */
+    bool warm;          /* the start is a considered guess, which a solver should not replace */
+    tw_observer observers[TW_MOST_OBSERVERS]; /* up to the first empty one */
+
+    int64_t iteration;
+    double value;
+    double *gradient; /* as tw_objective_evaluate gives it */
+    double grad_norm;
+    double gap;  /* NaN if unknown */
+    double rate; /* NaN without a learning rate */
+
+    bool finished;
+    tw_outcome outcome;
+
+    void *state; /* the solver's, in `arena` */
+    tw_arena arena;
+};
+
+/* Runs to the end. TW_OK means that `outcome` is set. Free the run's arena afterwards either way.
+ */
+tw_status tw_solve(const tw_solver *solver, tw_run *run, tw_error *err);
+
+void tw_run_observe(tw_run *run, tw_observer observer);
+
+static inline void tw_run_finish(tw_run *run, tw_outcome outcome)
+{
+    run->finished = true;
+    run->outcome = outcome;
+}
+
+static inline tw_status tw_run_evaluate(tw_run *run, tw_error *err)
+{
+    return tw_objective_evaluate(run->objective, run->parameters, &run->value, run->gradient, err);
+}
+
+#endif
