@@ -97,6 +97,12 @@ typedef struct tw_model_info {
     const tw_metric *metrics;
     tw_trace trace;
     tw_path path;
+
+    const char *stop_reason; /* a phrase such as "gradient norm < 0.01" or "5 epochs" */
+
+    /* Beside a textbook run, the true minimum, laid out as the parameters of a tw_iterate. */
+    const double *optimum;
+    double optimum_objective;
 } tw_model_info;
 
 TW_API const tw_model_info *tw_model_describe(const tw_model *model);

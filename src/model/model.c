@@ -25,6 +25,7 @@ tw_status tw_model_new(tw_model **model, tw_error *err)
         .deviance = NAN,
         .null_deviance = NAN,
         .aic = NAN,
+        .optimum_objective = NAN,
     };
     return TW_OK;
 }
