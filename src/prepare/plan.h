@@ -6,6 +6,7 @@
 
 #include "base/options.h"
 #include "matrix/matrix.h"
+#include "prepare/tally.h"
 #include "read/table.h"
 
 typedef struct tw_plan tw_plan;
@@ -37,26 +38,52 @@ typedef struct tw_plan_request {
 
     const bool *training; /* which rows to learn from; NULL for all */
 
-    /* For a nonlinear model: just these numeric columns, in this order, in place of `features`. */
+    /*
+     * For a nonlinear model: just these numeric columns, in this order, in place of `features`.
+     * Its designs are one COLUMNS block of doubles.
+     */
     const char *const *variables;
     int64_t variable_count;
 } tw_plan_request;
+
+/* A prepared table. Row i is the table's row i; it borrows from the table wherever it can. */
+typedef struct tw_design {
+    tw_examples examples; /* no column of ones; a row that is dropped or not selected weighs 0 */
+    int64_t rows_used;    /* of weight above 0 */
+    const double *row_weight; /* `examples.weight` without the class weights */
+
+    /* Levels that the plan does not know. The matrix has zeros there: see tw_design_scores. */
+    const struct tw_unseen *unseen;
+    int64_t unseen_count;
+
+    tw_arena arena;
+} tw_design;
 
 tw_status tw_plan_learn(const tw_data *table, const tw_options *options,
                         const tw_plan_request *request, tw_plan **plan, tw_notes *notes,
                         tw_error *err);
 void tw_plan_free(tw_plan *plan);
 
-/* A prepared table. Row i is the table's row i; it borrows from the table wherever it can. */
-typedef struct tw_design {
-    tw_examples examples; /* no column of ones; a row that is dropped or not selected weighs 0 */
-    int64_t rows_used;    /* of weight above 0 */
-    tw_arena arena;
-} tw_design;
-
 /* With the target and weights, for the `selected` rows (NULL for all). `design` starts as {0}. */
 tw_status tw_plan_examples(const tw_plan *plan, const tw_data *table, const tw_options *options,
                            const bool *selected, tw_design *design, tw_notes *notes, tw_error *err);
+
+/* tw_plan_learn and tw_plan_examples of the training rows, for little more than the price of one.
+ */
+tw_status tw_prepare(const tw_data *table, const tw_options *options,
+                     const tw_plan_request *request, tw_plan **plan, tw_design *design,
+                     tw_notes *notes, tw_error *err);
+
+/*
+ * Without a target, to predict for. A row that can have no prediction weighs 0. With
+ * `assume_finite`, an array is not read unless the plan has gaps to mark. `tally` may be NULL.
+ */
+tw_status tw_plan_features(const tw_plan *plan, const tw_data *table, const tw_options *options,
+                           bool assume_finite, tw_design *design, tw_tally *tally, tw_error *err);
+
+/* As tw_matrix_scores, with the offset, and the average effect for each unseen level. */
+tw_status tw_design_scores(const tw_design *design, int64_t outputs, const double *intercept,
+                           const double *coef, double *scores, tw_error *err);
 void tw_design_free(tw_design *design);
 
 int64_t tw_plan_feature_count(const tw_plan *plan);

@@ -1,0 +1,216 @@
+#include "prepare/levels.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+
+enum { MOST_TWINS_NAMED = 5 };
+
+/* What a level sorts by. `value` is 0 unless the levels are numbered. */
+typedef struct sort_key {
+    const char *name;
+    double value;
+} sort_key;
+
+static int compare_keys(const void *left, const void *right)
+{
+    const sort_key *a = left;
+    const sort_key *b = right;
+    if (!a->name[0] || !b->name[0])
+        return !a->name[0] - !b->name[0];
+    if (a->value != b->value)
+        return a->value < b->value ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+static bool parse_level(const char *name, double *value)
+{
+    return tw_number_parse(name, strlen(name), value) && isfinite(*value);
+}
+
+/* Whether respelling a number would lose something: the zeros of "007", or the digits of a key. */
+static bool keeps_its_spelling(const char *name, double value)
+{
+    return (name[0] == '0' && name[1] >= '0' && name[1] <= '9') || fabs(value) >= 1e15;
+}
+
+/* Appends a level under the one name that all its spellings share. */
+static void append_level(tw_buffer *text, const sort_key *key, bool numbered)
+{
+    char number[TW_NUMBER_TEXT_SIZE];
+    const char *name = key->name;
+    if (numbered && name[0] && !keeps_its_spelling(name, key->value)) {
+        tw_number_text(key->value + 0.0, number);
+        name = number;
+    }
+    tw_buffer_append(text, name, strlen(name) + 1);
+}
+
+/* Fills `keys` with the levels in use, and says whether they are numbered. */
+static bool gather_keys(const tw_column *text, const double *code_weight, sort_key *keys,
+                        int64_t *count)
+{
+    bool numbered = true;
+    for (int32_t code = -1; code < text->level_count; code++) {
+        if (code_weight[code] == 0.0)
+            continue;
+        sort_key *key = &keys[(*count)++];
+        key->name = code < 0 ? "" : text->levels[code];
+        numbered = numbered && (!key->name[0] || parse_level(key->name, &key->value));
+    }
+    for (int64_t i = 0; !numbered && i < *count; i++)
+        keys[i].value = 0.0;
+    return numbered;
+}
+
+tw_status tw_levels_learn(const tw_column *text, const double *code_weight, tw_arena *arena,
+                          tw_levels *levels, tw_error *err)
+{
+    tw_status status = TW_OK;
+    tw_arena scratch = {0};
+    tw_buffer spelt = {0};
+    int64_t count = 0;
+
+    sort_key *keys = TW_NEW(&scratch, sort_key, text->level_count + INT64_C(1));
+    TW_TRY(tw_arena_check(&scratch, err));
+    const bool numbered = gather_keys(text, code_weight, keys, &count);
+    for (int64_t i = 0; i < count; i++)
+        append_level(&spelt, &keys[i], numbered);
+    TW_TRY(tw_buffer_check(&spelt, err));
+
+    const char *name = tw_arena_slice(arena, spelt.bytes, spelt.size);
+    const char **names = TW_NEW(arena, const char *, count);
+    TW_TRY(tw_arena_check(arena, err));
+    for (int64_t i = 0; i < count; i++, name += strlen(name) + 1)
+        keys[i].name = name;
+    qsort(keys, (size_t)count, sizeof *keys, compare_keys);
+
+    *levels = (tw_levels){.names = names, .numbered = numbered};
+    for (int64_t i = 0; i < count; i++)
+        if (i == 0 || !tw_is(keys[i].name, keys[i - 1].name))
+            names[levels->count++] = keys[i].name;
+done:
+    tw_buffer_free(&spelt);
+    tw_arena_free(&scratch);
+    return status;
+}
+
+static sort_key key_of(const tw_levels *levels, const char *name)
+{
+    sort_key key = {.name = name};
+    if (levels->numbered && name[0] && !parse_level(name, &key.value))
+        key.value = INFINITY;
+    return key;
+}
+
+/* Whether `key` is level `index` in another spelling, as when a spreadsheet strips its zeros. */
+static bool same_number(const tw_levels *levels, int64_t index, const sort_key *key)
+{
+    return levels->numbered && index >= 0 && index < levels->count && levels->names[index][0] &&
+           key->name[0] && fabs(key->value) < 0x1p53 &&
+           key_of(levels, levels->names[index]).value == key->value;
+}
+
+int64_t tw_levels_find(const tw_levels *levels, const char *name)
+{
+    const sort_key key = key_of(levels, name);
+    int64_t low = 0;
+    int64_t high = levels->count;
+
+    while (low < high) {
+        const int64_t middle = low + (high - low) / 2;
+        const sort_key level = key_of(levels, levels->names[middle]);
+        const int order = compare_keys(&key, &level);
+        if (order == 0)
+            return middle;
+        if (order < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    if (same_number(levels, low - 1, &key))
+        return low - 1;
+    return same_number(levels, low, &key) ? low : TW_UNSEEN;
+}
+
+tw_status tw_levels_match(const tw_levels *levels, const tw_column *text, tw_arena *arena,
+                          tw_coding *coding, tw_error *err)
+{
+    int64_t *key = TW_NEW(arena, int64_t, text->level_count + INT64_C(1));
+    if (!key)
+        return TW_FAIL_MEMORY(err);
+
+    key++;
+    for (int32_t code = -1; code < text->level_count; code++)
+        key[code] = tw_levels_find(levels, code < 0 ? "" : text->levels[code]);
+    *coding = (tw_coding){.codes = text->codes, .count = text->level_count, .key = key};
+    return TW_OK;
+}
+
+/* Appends a level without its case and separators, and a terminator. */
+static void append_skeleton(tw_buffer *out, const char *name)
+{
+    const size_t start = out->size;
+    tw_normalise(name, strlen(name), true, out);
+    if (!out->bytes)
+        return;
+
+    size_t kept = start;
+    for (size_t i = start; i < out->size; i++) {
+        const bool inner = i > start && i + 1 < out->size; /* "A-" is a grade of its own */
+        if (!(inner && strchr(" _-", out->bytes[i])))
+            out->bytes[kept++] = out->bytes[i];
+    }
+    out->size = kept;
+    tw_buffer_append(out, "", 1);
+}
+
+/* Lists the first few pairs of twins among `keys`, which hold skeletons and level indices. */
+static int64_t list_twins(const tw_levels *levels, sort_key *keys, tw_buffer *list)
+{
+    int64_t pairs = 0;
+    for (int64_t i = 1; i < levels->count; i++)
+        if (tw_is(keys[i].name, keys[i - 1].name) && pairs++ < MOST_TWINS_NAMED)
+            tw_buffer_print(list, "%s'%s' and '%s'", pairs > 1 ? ", " : "",
+                            levels->names[(int64_t)keys[i - 1].value],
+                            levels->names[(int64_t)keys[i].value]);
+    if (pairs > MOST_TWINS_NAMED)
+        tw_buffer_print(list, ", and %" PRId64 " more pairs", pairs - MOST_TWINS_NAMED);
+    return pairs;
+}
+
+static int compare_skeletons(const void *left, const void *right)
+{
+    const int order = strcmp(((const sort_key *)left)->name, ((const sort_key *)right)->name);
+    return order ? order : compare_keys(left, right);
+}
+
+void tw_levels_note_twins(const tw_levels *levels, const char *column, tw_notes *notes)
+{
+    if (!notes || levels->numbered)
+        return;
+
+    tw_arena scratch = {0};
+    tw_buffer skeletons = {0};
+    tw_buffer list = {0};
+    sort_key *keys = TW_NEW(&scratch, sort_key, levels->count);
+    for (int64_t i = 0; i < levels->count; i++)
+        append_skeleton(&skeletons, levels->names[i]);
+
+    if (keys && !skeletons.failed) {
+        const char *skeleton = skeletons.bytes;
+        for (int64_t i = 0; i < levels->count; i++, skeleton += strlen(skeleton) + 1)
+            keys[i] = (sort_key){skeleton, (double)i};
+        qsort(keys, (size_t)levels->count, sizeof *keys, compare_skeletons);
+        if (list_twins(levels, keys, &list) > 0 && !list.failed)
+            tw_notes_add(notes, "similar_levels",
+                         "%s: %s are kept apart, but differ only in case or spacing", column,
+                         list.bytes);
+    }
+    notes->arena.failed |= scratch.failed || skeletons.failed || list.failed;
+    tw_buffer_free(&list);
+    tw_buffer_free(&skeletons);
+    tw_arena_free(&scratch);
+}
