@@ -226,6 +226,11 @@ static PyObject *set_labels(PyObject *self, PyObject *args)
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
+static PyObject *count_rows(PyObject *self, PyObject *unused)
+{
+    return PyLong_FromLongLong(tw_data_rows(data_of(self)));
+}
+
 PyMethodDef data_functions[] = {
     {"from_dense", from_dense, METH_O, NULL},
     {"from_sparse", from_sparse, METH_VARARGS, NULL},
@@ -235,6 +240,7 @@ PyMethodDef data_functions[] = {
 };
 
 static PyMethodDef data_methods[] = {
+    {"rows", count_rows, METH_NOARGS, NULL},
     {"set_numbers", set_numbers, METH_VARARGS, NULL},
     {"set_labels", set_labels, METH_VARARGS, NULL},
     {0},

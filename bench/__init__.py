@@ -1,0 +1,1 @@
+"""Races Thalweg against its peers. Run `python -m bench --help` at the top of the checkout."""

@@ -1,0 +1,45 @@
+"""Times the body of `for _ in clock:` and notes how much memory it adds."""
+
+import ctypes
+import gc
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+BRIEF_SECONDS = 0.3  # quick work is repeated for this long, to steady its median
+LONG_SECONDS = 12.0  # slow work is not repeated beyond this
+
+
+def _resident(field: str) -> int:
+    status = Path("/proc/self/status").read_text()
+    return 1024 * int(status.partition(field + ":")[2].split()[0])
+
+
+class Clock:
+    def __init__(self, repeats: int, brief: float = BRIEF_SECONDS) -> None:
+        self.repeats = repeats
+        self.brief = brief
+        self.seconds: list[float] = []
+        self.memory = 0
+        self.remark = ""  # what the entrant has to say about its run
+        self._reported: float | None = None
+
+    def report(self, seconds: float | None = None, memory: int = 0) -> None:
+        """For work in another process, which knows its own time or peak."""
+        self._reported = seconds
+        self.memory = max(self.memory, memory)
+
+    def __iter__(self) -> Iterator[None]:
+        gc.collect()
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+        before = _resident("VmRSS")
+        spent = 0.0
+        while spent < self.brief or (len(self.seconds) < self.repeats and spent < LONG_SECONDS):
+            start = time.perf_counter()
+            yield
+            elapsed = time.perf_counter() - start
+            spent += elapsed
+            self.seconds.append(self._reported or elapsed)
+            if len(self.seconds) == 1:  # later rounds also hold the result of the one before
+                self.memory = self.memory or max(0, _resident("VmHWM") - before)
