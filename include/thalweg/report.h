@@ -35,6 +35,9 @@ TW_API tw_status tw_trace_plot(const tw_model *model, char **text, tw_error *err
 TW_API tw_status tw_trace_save(const tw_model *const *runs, int count, const char *path,
                                tw_error *err);
 
+/* For "did you mean": the word closest to a mistyped one, or NULL if none is close. */
+TW_API const char *tw_nearest_word(const char *typed, const char *const *words, int count);
+
 TW_END_DECLS
 
 #endif

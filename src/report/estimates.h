@@ -1,0 +1,35 @@
+/* The rows of a coefficient table: which to show, and what can be inferred for each. */
+#ifndef TW_REPORT_ESTIMATES_H
+#define TW_REPORT_ESTIMATES_H
+
+#include <thalweg/model.h>
+
+#include "base/memory.h"
+
+/* What is not known or does not apply is NaN. */
+typedef struct tw_estimate {
+    const char *class_name; /* empty unless the model is softmax */
+    const char *name;
+    bool is_intercept;
+    double coef, std_err, statistic, p_value;
+    double low, high; /* the 95% interval */
+    double ratio;     /* exp(coef) */
+} tw_estimate;
+
+typedef struct tw_estimates {
+    int64_t count;
+    tw_estimate *rows;
+    const char *statistic_name; /* "t" or "z" */
+    const char *ratio_name;     /* "odds ratio" and the like, or empty */
+    char remark[256];           /* the kind of standard errors, and what was left out */
+} tw_estimates;
+
+/* A large model is cut to its largest coefficients. Failure shows in the arena. */
+tw_estimates tw_model_estimates(const tw_model *model, tw_arena *arena);
+
+/* Stores the indices of the up to `limit` largest positive sizes, largest first; counts them. */
+int64_t tw_largest(int64_t count, const double *sizes, int64_t limit, int64_t *indices);
+
+int64_t tw_count_nonzero(int64_t count, const double *values);
+
+#endif
