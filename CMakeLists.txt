@@ -14,6 +14,7 @@ include(GNUInstallDirs)
 include(cmake/Flags.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
+include(cmake/Report.cmake OPTIONAL)
 
 foreach(part cli python)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)

@@ -73,8 +73,7 @@ void tw_triangle_factor(tw_triangle *triangle, const bool *held, double toleranc
     }
 }
 
-/* Solves with the leading `count` rows and columns of R. */
-static void back_substitute(const tw_triangle *triangle, int64_t count, double *b)
+void tw_triangle_back_substitute(const tw_triangle *triangle, int64_t count, double *b)
 {
     for (int64_t j = count - 1; j >= 0; j--) {
         const double *row = triangle->r + j * triangle->size;
@@ -95,14 +94,14 @@ void tw_triangle_solve(const tw_triangle *triangle, double *b)
         b[j] /= row[j];
         tw_add_scaled(size - j - 1, b + j + 1, -b[j], row + j + 1, b + j + 1);
     }
-    back_substitute(triangle, size, b);
+    tw_triangle_back_substitute(triangle, size, b);
 }
 
 void tw_triangle_relation(const tw_triangle *triangle, int64_t column, double *multiples)
 {
     for (int64_t j = 0; j < triangle->size; j++)
         multiples[j] = j < column ? triangle->r[j * triangle->size + column] : 0.0;
-    back_substitute(triangle, column, multiples);
+    tw_triangle_back_substitute(triangle, column, multiples);
 }
 
 void tw_triangle_invert(const tw_triangle *triangle, double *inverse)

@@ -44,6 +44,9 @@ tw_status tw_triangle_from_rows(tw_triangle *triangle, const tw_qr_job *job, tw_
 /* Replaces b with the solution of A x = b. */
 void tw_triangle_solve(const tw_triangle *triangle, double *b);
 
+/* Solves with the leading `count` rows and columns of R alone. */
+void tw_triangle_back_substitute(const tw_triangle *triangle, int64_t count, double *b);
+
 /* The multiples of the kept columns before `column` that come closest to it. Fills `size`. */
 void tw_triangle_relation(const tw_triangle *triangle, int64_t column, double *multiples);
 

@@ -51,6 +51,23 @@ static void unscale(const tw_risk *risk, const double *centre, const double *par
     }
 }
 
+static const double *kernel_coefficients(const tw_risk *risk, const double *parameters)
+{
+    if (!risk->scale)
+        return parameters;
+    unscale(risk, risk->unapplied, parameters, risk->unscaled);
+    return risk->unscaled;
+}
+
+void tw_risk_scores(const tw_risk *risk, const double *parameters, double *scores)
+{
+    const int64_t rows = risk->examples.x.rows;
+
+    tw_pass_scores(&risk->pass, kernel_coefficients(risk, parameters), scores);
+    for (int64_t k = 0; risk->examples.offset && k < risk->outputs; k++)
+        tw_add_scaled(rows, scores + k * rows, 1.0, risk->examples.offset, scores + k * rows);
+}
+
 static void rescale_gradient(const tw_risk *risk, double *gradient)
 {
     for (int64_t k = 0; k < risk->outputs; k++, gradient += risk->width)
@@ -73,10 +90,7 @@ static tw_status evaluate(tw_objective *objective, const double *parameters, dou
     const tw_loss *loss = risk->loss;
     const int64_t size = objective->size;
 
-    if (risk->scale) {
-        unscale(risk, risk->unapplied, parameters, risk->unscaled);
-        parameters = risk->unscaled;
-    }
+    parameters = kernel_coefficients(risk, parameters);
     *value = tw_pass_run(&risk->pass, &(tw_pass_job){.coef = parameters,
                                                      .step = evaluate_tile,
                                                      .context = risk,

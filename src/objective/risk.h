@@ -67,6 +67,9 @@ tw_risk *tw_risk_of(tw_objective *objective);
 /* The inverse of tw_objective_publish. The two arrays may be the same. */
 void tw_risk_adopt(const tw_risk *risk, const double *published, double *parameters);
 
+/* Fills outputs x rows scores, offset included. */
+void tw_risk_scores(const tw_risk *risk, const double *parameters, double *scores);
+
 /* The risk at given scores (outputs x rows, offset included), and weight times slope if asked. */
 double tw_risk_at_scores(const tw_risk *risk, const double *scores, double *slopes,
                          double *curvatures);

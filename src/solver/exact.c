@@ -93,4 +93,9 @@ static tw_status step(tw_run *run, tw_error *err)
     return TW_OK;
 }
 
+const tw_triangle *tw_exact_factor(const tw_run *run)
+{
+    return ((const tw_stepper *)run->state)->preconditioner.triangles;
+}
+
 const tw_solver tw_exact_solver = {.name = "exact", .start = start, .step = step};

@@ -68,6 +68,7 @@ tw_status tw_preconditioner_init(tw_preconditioner *preconditioner, tw_risk *ris
 
     preconditioner->triangles = TW_NEW(arena, tw_triangle, factors);
     preconditioner->hessian = TW_NEW(arena, double, order *order);
+    preconditioner->held = risk->outputs > 1 ? TW_NEW(arena, bool, size) : NULL;
     if (kronecker) {
         preconditioner->rotation = TW_NEW(arena, double, factors *factors);
         preconditioner->scratch =
@@ -90,6 +91,29 @@ static void widen_scale(tw_preconditioner *preconditioner)
     }
 }
 
+/*
+ * Adding one number to a column's coefficient in every class changes nothing unless it is
+ * penalised, so the best determined class stands still.
+ */
+static const bool *choose_held(const tw_preconditioner *preconditioner)
+{
+    const tw_risk *risk = preconditioner->risk;
+    const tw_penalty *penalty = &risk->objective.penalty;
+    if (risk->outputs == 1)
+        return penalty->held;
+
+    for (int64_t j = 0; j < risk->width; j++) {
+        int64_t firmest = j;
+        for (int64_t at = j; at < risk->objective.size; at += risk->width) {
+            preconditioner->held[at] = penalty->held && penalty->held[at];
+            if (preconditioner->diagonal[at] > preconditioner->diagonal[firmest])
+                firmest = at;
+        }
+        preconditioner->held[firmest] |= tw_element_or(penalty->l2, j, 0.0) == 0.0;
+    }
+    return preconditioner->held;
+}
+
 /* Factors hessian + L2 + damping * scale^2, and says whether that was positive definite. */
 static bool factor_damped(tw_preconditioner *preconditioner, double damping)
 {
@@ -101,11 +125,12 @@ static bool factor_damped(tw_preconditioner *preconditioner, double damping)
         preconditioner->diagonal[j] = preconditioner->hessian[j * size + j];
     widen_scale(preconditioner);
 
+    preconditioner->damped = damping > 0.0;
     tw_copy(size * size, preconditioner->hessian, triangle->r);
     for (int64_t j = 0; j < size; j++)
         triangle->r[j * size + j] += tw_element_or(objective->penalty.l2, j, 0.0) +
                                      damping * preconditioner->scale[j] * preconditioner->scale[j];
-    tw_triangle_factor(triangle, objective->penalty.held, LEAST_CHOLESKY_PIVOT);
+    tw_triangle_factor(triangle, choose_held(preconditioner), LEAST_CHOLESKY_PIVOT);
     return triangle->dependent == 0;
 }
 

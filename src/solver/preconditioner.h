@@ -17,7 +17,8 @@ enum { TW_LARGEST_FACTOR = 8000 };
 typedef struct tw_preconditioner {
     tw_risk *risk;
     tw_preconditioner_kind kind;
-    bool exact; /* it is the Hessian on all rows, where that was last refreshed */
+    bool exact;  /* it is the Hessian on all rows, where that was last refreshed */
+    bool damped; /* that Hessian was singular, and has been added to */
 
     /* For each parameter, the root of the largest diagonal seen: what makes them comparable. */
     double *scale;
@@ -25,6 +26,7 @@ typedef struct tw_preconditioner {
 
     tw_triangle *triangles; /* one, or one for each output */
     double *hessian;        /* the matrix before factoring */
+    bool *held;             /* for softmax: what the factor leaves out */
     double *rotation;       /* Kronecker: outputs x outputs */
     double *scratch;
     tw_arena *arena;

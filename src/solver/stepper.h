@@ -4,11 +4,7 @@
 
 #include "solver/line_search.h"
 #include "solver/preconditioner.h"
-
-extern const tw_solver tw_exact_solver;     /* least squares in closed form */
-extern const tw_solver tw_newton_solver;    /* the whole Hessian at each step */
-extern const tw_solver tw_sketched_solver;  /* L-BFGS on top of a sample's Hessian */
-extern const tw_solver tw_newton_cg_solver; /* Hessian-vector products alone */
+#include "solver/risk_solvers.h"
 
 typedef struct tw_stepper {
     tw_risk *risk;
