@@ -39,6 +39,13 @@ tw_status tw_model_seal(tw_model *model, tw_error *err)
     return TW_OK;
 }
 
+tw_status tw_model_check_finite(const tw_model *model, const char *verb, tw_error *err)
+{
+    if (model->info.outcome == TW_DIVERGED)
+        return TW_FAIL(err, TW_ERROR_USAGE, "the fit diverged, so its model cannot %s", verb);
+    return TW_OK;
+}
+
 void tw_model_free(tw_model *model)
 {
     if (!model)

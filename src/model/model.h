@@ -24,4 +24,7 @@ tw_status tw_model_new(tw_model **model, tw_error *err);
 /* Points `info` at the notes, and fails if any allocation for the model did. Call it last. */
 tw_status tw_model_seal(tw_model *model, tw_error *err);
 
+/* Fails for a model that diverged. `verb` is what was asked of it: "be saved", "predict". */
+tw_status tw_model_check_finite(const tw_model *model, const char *verb, tw_error *err);
+
 #endif

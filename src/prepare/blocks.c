@@ -16,7 +16,7 @@ typedef struct tw_piece {
     tw_unseen unseen;
 } piece;
 
-static tw_status fail_term(const tw_job *job, const tw_term *term, int64_t row, tw_error *err)
+static tw_status fail_term(const tw_job *job, const tw_plan_term *term, int64_t row, tw_error *err)
 {
     tw_buffer name = {0};
     tw_term_spell(job->plan, term, NULL, &name);
@@ -48,14 +48,21 @@ static tw_status multiply_by_part(const tw_job *job, const tw_part *part, double
         tw_array_gather(job->table, source->position, worker->column_room);
         values = worker->column_room;
     }
-    for (int64_t power = 0; power < part->power; power++)
+    if (part->kind == TW_PART_EXPRESSION) {
+        double *result = TW_NEW(&worker->scratch, double, rows);
+        double *scratch = TW_NEW(&worker->scratch, double, part->program.scratch_size);
+        TW_CHECK(tw_arena_check(&worker->scratch, worker->err));
+        tw_program_run(&part->program, rows, &values, &result, scratch);
+        values = result;
+    }
+    for (int64_t power = 0; power < tw_max(part->power, 1); power++)
         for (int64_t i = 0; i < rows; i++)
             product[i] *= values[i];
     return TW_OK;
 }
 
 /* The product of a term's numeric parts. A lone column is borrowed. */
-static tw_status multiply_numbers(const tw_job *job, const tw_term *term, piece *out,
+static tw_status multiply_numbers(const tw_job *job, const tw_plan_term *term, piece *out,
                                   tw_worker *worker)
 {
     int64_t count = 0;
@@ -94,7 +101,7 @@ static tw_status multiply_numbers(const tw_job *job, const tw_term *term, piece 
 /* Extends a cell by one more factor's level. */
 static int64_t extend_cell(const tw_job *job, int64_t cell, const tw_part *part, int64_t level)
 {
-    const tw_variable *variable = &job->plan->variables[part->variable];
+    const tw_plan_variable *variable = &job->plan->variables[part->variable];
     if (cell == TW_UNSEEN || level == TW_UNSEEN)
         return TW_UNSEEN;
     if (cell == AT_BASE || (part->kind == TW_PART_CONTRASTS && level == variable->base))
@@ -103,7 +110,7 @@ static int64_t extend_cell(const tw_job *job, int64_t cell, const tw_part *part,
 }
 
 /* Codes the rows by the cell of several factors. */
-static tw_status code_crossed(const tw_job *job, const tw_term *term, tw_coding *cells,
+static tw_status code_crossed(const tw_job *job, const tw_plan_term *term, tw_coding *cells,
                               tw_worker *worker)
 {
     double *row_cell = TW_NEW(&worker->design, double, job->rows);
@@ -157,7 +164,7 @@ static int compare_cells(const void *left, const void *right)
 }
 
 /* The index of a cell among the term's features, or else AT_BASE or TW_UNSEEN. */
-static int32_t feature_of(const tw_term *term, int64_t cell)
+static int32_t feature_of(const tw_plan_term *term, int64_t cell)
 {
     if (cell < 0)
         return (int32_t)cell;
@@ -166,7 +173,7 @@ static int32_t feature_of(const tw_term *term, int64_t cell)
     return found ? (int32_t)(found - term->cells) : TW_UNSEEN;
 }
 
-static tw_status learn_cells(tw_term *term, const tw_coding *coding, const double *code_weight,
+static tw_status learn_cells(tw_plan_term *term, const tw_coding *coding, const double *code_weight,
                              tw_worker *worker)
 {
     int64_t *cells = TW_NEW(&worker->plan, int64_t, coding->count + 1);
@@ -210,7 +217,7 @@ static tw_status set_unseen_aside(const tw_job *job, int32_t *codes, int64_t cou
     return TW_OK;
 }
 
-static tw_status code_features(const tw_job *job, const tw_term *term, const tw_coding *cells,
+static tw_status code_features(const tw_job *job, const tw_plan_term *term, const tw_coding *cells,
                                piece *out, tw_worker *worker)
 {
     int32_t *feature = TW_NEW(&worker->design, int32_t, cells->count + 1);
@@ -233,7 +240,7 @@ static tw_status code_features(const tw_job *job, const tw_term *term, const tw_
 
 static tw_status build_piece(const tw_job *job, int64_t index, tw_worker *worker)
 {
-    const tw_term *term = &job->plan->terms[index];
+    const tw_plan_term *term = &job->plan->terms[index];
     piece *out = &job->pieces[index];
     TW_CHECK(multiply_numbers(job, term, out, worker));
 
@@ -293,7 +300,7 @@ static tw_block next_block(const tw_job *job, const void **columns, int64_t *t)
 }
 
 /* Appends the levels that a row has in a term, as the table spells them. */
-static void spell_row(const tw_job *job, const tw_term *term, int64_t row, tw_buffer *out)
+static void spell_row(const tw_job *job, const tw_plan_term *term, int64_t row, tw_buffer *out)
 {
     for (const tw_part *part = term->parts; part < term->parts + term->part_count; part++) {
         const tw_column *text = &job->sources[part->variable].column;

@@ -111,7 +111,7 @@ static tw_status is_useless(const tw_job *job, const tw_column *column, bool *us
 static void append_column(tw_buffer *terms, tw_part *part, int64_t position)
 {
     *part = (tw_part){.kind = TW_PART_POWER, .variable = position, .power = 1};
-    const tw_term term = {.part_count = 1, .parts = part};
+    const tw_plan_term term = {.part_count = 1, .parts = part};
     tw_buffer_append(terms, &term, sizeof term);
 }
 
@@ -151,7 +151,7 @@ static tw_status list_model_variables(const tw_job *job, tw_buffer *terms, tw_er
 }
 
 static tw_status describe_column(const tw_job *job, int64_t position, uint8_t mark,
-                                 tw_variable *variable, tw_error *err)
+                                 tw_plan_variable *variable, tw_error *err)
 {
     const tw_data *table = job->table;
     tw_name_scratch scratch;
@@ -165,7 +165,7 @@ static tw_status describe_column(const tw_job *job, int64_t position, uint8_t ma
     const tw_column column =
         table->layout == TW_TABLE_COLUMNS ? table->columns[position] : (tw_column){0};
     const bool may_be_factor = !(mark & NUMERIC) && !job->plan->columnar;
-    *variable = (tw_variable){
+    *variable = (tw_plan_variable){
         .name = tw_arena_string(&job->draft->arena, name),
         .position = position,
         .spelling = column.spelling,
@@ -183,22 +183,22 @@ static tw_status make_variables(const tw_job *job, const uint8_t *marks, tw_erro
 {
     tw_plan *plan = job->draft;
     int64_t *variable_after = TW_NEW(&job->design->arena, int64_t, plan->width); /* index + 1 */
-    plan->variables =
-        TW_NEW(&plan->arena, tw_variable, tw_min(plan->width, plan->term_count * TW_MOST_PARTS));
+    plan->variables = TW_NEW(&plan->arena, tw_plan_variable,
+                             tw_min(plan->width, plan->term_count * TW_MOST_PARTS));
     if (!variable_after || !plan->variables)
         return TW_FAIL_MEMORY(err);
 
-    for (const tw_term *term = plan->terms; term < plan->terms + plan->term_count; term++) {
+    for (const tw_plan_term *term = plan->terms; term < plan->terms + plan->term_count; term++) {
         for (tw_part *part = term->parts; part < term->parts + term->part_count; part++) {
             const int64_t position = part->variable;
             if (!variable_after[position]) {
-                tw_variable *added = &plan->variables[plan->variable_count];
+                tw_plan_variable *added = &plan->variables[plan->variable_count];
                 TW_CHECK(describe_column(job, position, marks[position], added, err));
                 variable_after[position] = ++plan->variable_count;
             }
             part->variable = variable_after[position] - 1;
 
-            const tw_variable *variable = &plan->variables[part->variable];
+            const tw_plan_variable *variable = &plan->variables[part->variable];
             if (variable->kind != TW_VARIABLE_FACTOR)
                 continue;
             if (part->kind != TW_PART_POWER || part->power != 1)
@@ -212,7 +212,7 @@ static tw_status make_variables(const tw_job *job, const uint8_t *marks, tw_erro
 }
 
 /* Whether the model has the term that is left when `part` is taken out of `term`. */
-static bool has_margin(const tw_plan *plan, const tw_term *term, const tw_part *part)
+static bool has_margin(const tw_plan *plan, const tw_plan_term *term, const tw_part *part)
 {
     for (int64_t t = 0; t < plan->term_count; t++)
         if (tw_term_matches(&plan->terms[t], term, part))
@@ -223,7 +223,7 @@ static bool has_margin(const tw_plan *plan, const tw_term *term, const tw_part *
 /* A factor loses its base level where its levels would add up to something that the model has. */
 static void choose_contrasts(tw_plan *plan, bool has_constant)
 {
-    for (const tw_term *term = plan->terms; term < plan->terms + plan->term_count; term++) {
+    for (const tw_plan_term *term = plan->terms; term < plan->terms + plan->term_count; term++) {
         for (tw_part *part = term->parts; part < term->parts + term->part_count; part++) {
             if (!tw_part_is_factor(part))
                 continue;
@@ -238,9 +238,9 @@ static tw_status keep_terms(const tw_job *job, const uint8_t *marks, const tw_bu
                             tw_error *err)
 {
     tw_plan *plan = job->draft;
-    const tw_term *terms = (const tw_term *)listed->bytes;
+    const tw_plan_term *terms = (const tw_plan_term *)listed->bytes;
     const int64_t count = (int64_t)(listed->size / sizeof *terms);
-    plan->terms = TW_NEW(&plan->arena, tw_term, count);
+    plan->terms = TW_NEW(&plan->arena, tw_plan_term, count);
     if (!plan->terms || listed->failed)
         return TW_FAIL_MEMORY(err);
 
@@ -292,21 +292,21 @@ tw_status tw_plan_term_for_each_feature(const tw_plan *whole, tw_arena *arena, t
 {
     const int64_t count = whole->feature_count;
     tw_plan *plan = *expanded = TW_COPY(arena, tw_plan, whole, 1);
-    tw_variable *variables = TW_NEW(arena, tw_variable, count);
-    tw_term *terms = TW_NEW(arena, tw_term, count);
+    tw_plan_variable *variables = TW_NEW(arena, tw_plan_variable, count);
+    tw_plan_term *terms = TW_NEW(arena, tw_plan_term, count);
     tw_part *parts = TW_NEW(arena, tw_part, count);
     tw_name_scratch *names = TW_NEW(arena, tw_name_scratch, count);
     TW_CHECK(tw_arena_check(arena, err));
 
     for (int64_t j = 0; j < count; j++) {
-        variables[j] = (tw_variable){
+        variables[j] = (tw_plan_variable){
             .name = tw_plan_feature_name(whole, j, &names[j]),
             .position = j,
             .fill = NAN,
         };
         parts[j] = (tw_part){.kind = TW_PART_POWER, .variable = j, .power = 1};
-        terms[j] =
-            (tw_term){.part_count = 1, .parts = &parts[j], .first_feature = j, .feature_count = 1};
+        terms[j] = (tw_plan_term){
+            .part_count = 1, .parts = &parts[j], .first_feature = j, .feature_count = 1};
     }
     plan->whole_array = false;
     plan->unnamed = !whole->feature_names;

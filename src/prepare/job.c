@@ -150,7 +150,6 @@ static tw_plan *new_plan(const tw_data *table, const tw_options *options,
         .missing = tw_is(options->missing, "drop")    ? TW_MISSING_DROP
                    : tw_is(options->missing, "error") ? TW_MISSING_ERROR
                                                       : TW_MISSING_IMPUTE,
-        .layout = table->layout,
         .width = tw_table_width(table),
         .unnamed = table->layout != TW_TABLE_COLUMNS && !table->names && !table->libsvm,
         .libsvm = table->libsvm,
@@ -234,6 +233,11 @@ tw_status tw_plan_features(const tw_plan *plan, const tw_data *table, const tw_o
         .tally = tally,
     };
     return apply(&job, NULL, err);
+}
+
+bool tw_plan_may_trust(const tw_plan *plan, const tw_data *table)
+{
+    return plan->whole_array && table->layout != TW_TABLE_COLUMNS && !table->libsvm;
 }
 
 void tw_design_free(tw_design *design)

@@ -105,6 +105,17 @@ static sort_key key_of(const tw_levels *levels, const char *name)
     return key;
 }
 
+bool tw_levels_are_sorted(const tw_levels *levels)
+{
+    for (int64_t i = 1; i < levels->count; i++) {
+        const sort_key before = key_of(levels, levels->names[i - 1]);
+        const sort_key level = key_of(levels, levels->names[i]);
+        if (compare_keys(&before, &level) >= 0)
+            return false;
+    }
+    return true;
+}
+
 /* Whether `key` is level `index` in another spelling, as when a spreadsheet strips its zeros. */
 static bool same_number(const tw_levels *levels, int64_t index, const sort_key *key)
 {

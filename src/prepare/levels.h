@@ -39,6 +39,8 @@ tw_status tw_column_as_text(tw_column *column, int64_t rows, tw_arena *arena, tw
 tw_status tw_levels_learn(const tw_column *text, const double *code_weight, tw_arena *arena,
                           tw_levels *levels, tw_error *err);
 
+bool tw_levels_are_sorted(const tw_levels *levels);
+
 /* The index of a level, or TW_UNSEEN. */
 int64_t tw_levels_find(const tw_levels *levels, const char *name);
 

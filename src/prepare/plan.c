@@ -50,7 +50,7 @@ const char *tw_plan_class_name(const tw_plan *plan, int64_t index)
     return plan->classes.names[tw_class_of_level(plan, index)];
 }
 
-void tw_cell_levels(const tw_plan *plan, const tw_term *term, int64_t cell,
+void tw_cell_levels(const tw_plan *plan, const tw_plan_term *term, int64_t cell,
                     int64_t levels[TW_MOST_PARTS])
 {
     for (int64_t i = term->part_count - 1; i >= 0; i--) {
@@ -67,7 +67,8 @@ static void append(tw_buffer *out, const char *text)
     tw_buffer_append(out, text, strlen(text));
 }
 
-void tw_term_spell(const tw_plan *plan, const tw_term *term, const int64_t *cell, tw_buffer *out)
+void tw_term_spell(const tw_plan *plan, const tw_plan_term *term, const int64_t *cell,
+                   tw_buffer *out)
 {
     int64_t levels[TW_MOST_PARTS] = {0};
     if (cell)
@@ -75,7 +76,7 @@ void tw_term_spell(const tw_plan *plan, const tw_term *term, const int64_t *cell
 
     for (int64_t i = 0; i < term->part_count; i++) {
         const tw_part *part = &term->parts[i];
-        const tw_variable *variable = &plan->variables[part->variable];
+        const tw_plan_variable *variable = &plan->variables[part->variable];
         append(out, i > 0 ? ":" : "");
         if (part->kind == TW_PART_GAP)
             tw_buffer_print(out, "missing(%s)", variable->name);
@@ -109,7 +110,7 @@ tw_status tw_plan_index_features(tw_plan *plan, tw_error *err)
 {
     tw_buffer names = {0};
     plan->feature_count = 0;
-    for (tw_term *term = plan->terms; term < plan->terms + plan->term_count; term++) {
+    for (tw_plan_term *term = plan->terms; term < plan->terms + plan->term_count; term++) {
         term->first_feature = plan->feature_count;
         term->feature_count = term->cells ? term->feature_count : 1;
         plan->feature_count += term->feature_count;
@@ -142,7 +143,7 @@ static bool assign_named(const tw_plan *plan, const char *name, name_test matche
 
     bool found = false;
     for (int64_t t = 0; t < plan->term_count; t++) {
-        const tw_term *term = &plan->terms[t];
+        const tw_plan_term *term = &plan->terms[t];
         tw_buffer spelt = {0};
         tw_term_spell(plan, term, NULL, &spelt);
         if ((spelt.bytes && matches(spelt.bytes, name)) ||

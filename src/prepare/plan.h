@@ -2,10 +2,9 @@
 #ifndef TW_PREPARE_PLAN_H
 #define TW_PREPARE_PLAN_H
 
-#include <jansson.h>
-
 #include "base/options.h"
 #include "matrix/matrix.h"
+#include "prepare/json.h"
 #include "prepare/tally.h"
 #include "read/table.h"
 
@@ -76,10 +75,13 @@ tw_status tw_prepare(const tw_data *table, const tw_options *options,
 
 /*
  * Without a target, to predict for. A row that can have no prediction weighs 0. With
- * `assume_finite`, an array is not read unless the plan has gaps to mark. `tally` may be NULL.
+ * `assume_finite`, an array that is taken whole is not read. `tally` may be NULL.
  */
 tw_status tw_plan_features(const tw_plan *plan, const tw_data *table, const tw_options *options,
                            bool assume_finite, tw_design *design, tw_tally *tally, tw_error *err);
+
+/* Whether `assume_finite` saves anything, and leaves nothing to tally about the features. */
+bool tw_plan_may_trust(const tw_plan *plan, const tw_data *table);
 
 /* As tw_matrix_scores, with the offset, and the average effect for each unseen level. */
 tw_status tw_design_scores(const tw_design *design, int64_t outputs, const double *intercept,
@@ -101,7 +103,8 @@ const char *tw_plan_class_name(const tw_plan *plan, int64_t index);
 tw_status tw_plan_feature_values(const tw_plan *plan, const char *flag, const char *text,
                                  double *values, tw_error *err);
 
-tw_status tw_plan_to_json(const tw_plan *plan, json_t **json, tw_error *err);
-tw_status tw_plan_from_json(const json_t *json, tw_plan **plan, tw_error *err);
+/* The plan's part of a model file. After a failure, what was read is only good for tw_plan_free. */
+void tw_plan_write(tw_json json, const tw_plan *plan);
+tw_plan *tw_plan_read(tw_json json);
 
 #endif

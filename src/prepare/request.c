@@ -86,7 +86,7 @@ tw_status tw_request_for_plan(const tw_plan *plan, const tw_options *options, bo
     request_list list = {.arena = arena};
 
     for (int64_t v = 0; v < plan->variable_count; v++) {
-        const tw_variable *variable = &plan->variables[v];
+        const tw_plan_variable *variable = &plan->variables[v];
         ask(&list, variable->name, WANTS[variable->kind], variable->spelling);
     }
     for (int64_t j = 0; plan->whole_array && plan->feature_names && j < plan->feature_count; j++)

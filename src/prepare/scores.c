@@ -4,7 +4,7 @@
 static void add_average_effects(const tw_unseen *unseen, int64_t features, int64_t outputs,
                                 const double *coef, double *scores)
 {
-    const tw_term *term = unseen->term;
+    const tw_plan_term *term = unseen->term;
     for (int64_t k = 0; k < outputs; k++) {
         const double average =
             tw_dot(term->feature_count, term->shares, coef + k * features + term->first_feature);

@@ -16,7 +16,7 @@ typedef struct parser {
 
 /* What a piece of the formula expands to. */
 typedef struct term_list {
-    tw_term *terms;
+    tw_plan_term *terms;
     int64_t count;
 } term_list;
 
@@ -26,7 +26,7 @@ static bool same_part(const tw_part *a, const tw_part *b)
            (a->expression ? tw_is(b->expression, a->expression) : !b->expression);
 }
 
-static bool has_part(const tw_term *term, const tw_part *part)
+static bool has_part(const tw_plan_term *term, const tw_part *part)
 {
     for (int64_t i = 0; i < term->part_count; i++)
         if (same_part(&term->parts[i], part))
@@ -34,7 +34,7 @@ static bool has_part(const tw_term *term, const tw_part *part)
     return false;
 }
 
-bool tw_term_matches(const tw_term *small, const tw_term *large, const tw_part *skipped)
+bool tw_term_matches(const tw_plan_term *small, const tw_plan_term *large, const tw_part *skipped)
 {
     if (small->part_count != large->part_count - (skipped != NULL))
         return false;
@@ -47,13 +47,13 @@ bool tw_term_matches(const tw_term *small, const tw_term *large, const tw_part *
 /* One term for each power of `part`, from 1 to `degree`. */
 static tw_status powers_of(parser *p, tw_part part, int64_t degree, term_list *out)
 {
-    tw_term *terms = TW_NEW(&p->scratch, tw_term, degree);
+    tw_plan_term *terms = TW_NEW(&p->scratch, tw_plan_term, degree);
     tw_part *parts = TW_NEW(&p->scratch, tw_part, degree);
     TW_CHECK(tw_arena_check(&p->scratch, p->err));
     for (int64_t i = 0; i < degree; i++) {
         parts[i] = part;
         parts[i].power = i + 1;
-        terms[i] = (tw_term){.part_count = 1, .parts = &parts[i]};
+        terms[i] = (tw_plan_term){.part_count = 1, .parts = &parts[i]};
     }
     *out = (term_list){terms, degree};
     return TW_OK;
@@ -79,6 +79,43 @@ static tw_status parse_poly(parser *p, const char *text, term_list *out)
     return powers_of(p, part, (int64_t)degree, out);
 }
 
+static tw_status compile(const tw_expr *expr, tw_part *part, tw_arena *arena, tw_error *err)
+{
+    if (tw_expr_name_count(expr) != 1)
+        return TW_FAIL(err, TW_ERROR_USAGE,
+                       "'%s' should be a function of one column; separate terms with commas, and "
+                       "write a product as a:b",
+                       part->expression);
+    const tw_node root = tw_expr_root(expr);
+    return tw_program_compile(expr, &root, 1, &(bool){true}, arena, &part->program, err);
+}
+
+tw_status tw_part_compile(tw_part *part, tw_arena *arena, tw_error *err)
+{
+    tw_expr *expr = NULL;
+    TW_CHECK(tw_expr_parse(part->expression, &expr, err));
+    const tw_status status = compile(expr, part, arena, err);
+    tw_expr_free(expr);
+    return status;
+}
+
+static tw_status parse_function(parser *p, const char *text, term_list *out)
+{
+    tw_status status = TW_OK;
+    tw_expr *expr = NULL;
+    tw_part part = {.kind = TW_PART_EXPRESSION, .expression = tw_arena_string(p->arena, text)};
+
+    TW_TRY(tw_arena_check(p->arena, p->err));
+    TW_TRY(tw_expr_parse(text, &expr, p->err));
+    for (int name = 0; name < tw_expr_name_count(expr); name++)
+        TW_TRY(tw_table_find(p->table, tw_expr_name(expr, name), &part.variable, p->err));
+    TW_TRY(compile(expr, &part, p->arena, p->err));
+    TW_TRY(powers_of(p, part, 1, out));
+done:
+    tw_expr_free(expr);
+    return status;
+}
+
 static tw_status parse_part(parser *p, const char *begin, const char *end, term_list *out)
 {
     const char *text = tw_unquote(begin, end, &p->scratch);
@@ -86,14 +123,18 @@ static tw_status parse_part(parser *p, const char *begin, const char *end, term_
     if (strncmp(text, "poly(", strlen("poly(")) == 0)
         return parse_poly(p, text, out);
 
+    /* A mistyped name such as "price (usd)" is better served by "did you mean" than by a caret. */
     tw_part part = {.kind = TW_PART_POWER};
-    TW_CHECK(tw_table_find(p->table, text, &part.variable, p->err));
-    return powers_of(p, part, 1, out);
+    const tw_status found = tw_table_find(p->table, text, &part.variable, p->err);
+    if (found == TW_OK)
+        return powers_of(p, part, 1, out);
+    return strpbrk(text, "(^+-/<>=") && !strstr(text, " (") ? parse_function(p, text, out) : found;
 }
 
-static tw_status multiply_terms(parser *p, const tw_term *a, const tw_term *b, tw_term *product)
+static tw_status multiply_terms(parser *p, const tw_plan_term *a, const tw_plan_term *b,
+                                tw_plan_term *product)
 {
-    *product = (tw_term){.parts = TW_NEW(&p->scratch, tw_part, a->part_count + b->part_count)};
+    *product = (tw_plan_term){.parts = TW_NEW(&p->scratch, tw_part, a->part_count + b->part_count)};
     TW_CHECK(tw_arena_check(&p->scratch, p->err));
     for (int64_t i = 0; i < a->part_count; i++)
         product->parts[product->part_count++] = a->parts[i];
@@ -113,7 +154,7 @@ static tw_status combine(parser *p, term_list *a, char sign, const term_list *b)
     if (most > MOST_TERMS_FROM_ONE)
         return TW_FAIL(p->err, TW_ERROR_USAGE, "an interaction expands to more than %d terms",
                        MOST_TERMS_FROM_ONE);
-    term_list result = {.terms = TW_NEW(&p->scratch, tw_term, most)};
+    term_list result = {.terms = TW_NEW(&p->scratch, tw_plan_term, most)};
     TW_CHECK(tw_arena_check(&p->scratch, p->err));
 
     for (int64_t i = 0; sign == '*' && i < a->count + b->count; i++)
@@ -155,13 +196,13 @@ static tw_status parse_product(parser *p, const char *begin, const char *end, co
     return TW_OK;
 }
 
-static void keep_if_new(parser *p, const tw_term *term, tw_buffer *terms)
+static void keep_if_new(parser *p, const tw_plan_term *term, tw_buffer *terms)
 {
-    const tw_term *known = (const tw_term *)terms->bytes;
+    const tw_plan_term *known = (const tw_plan_term *)terms->bytes;
     for (size_t i = 0; i < terms->size / sizeof *term; i++)
         if (tw_term_matches(&known[i], term, NULL))
             return;
-    const tw_term kept = {
+    const tw_plan_term kept = {
         .part_count = term->part_count,
         .parts = TW_COPY(p->arena, tw_part, term->parts, term->part_count),
     };

@@ -11,7 +11,10 @@
 tw_status tw_terms_parse(const tw_data *table, const char *text, tw_arena *arena, tw_buffer *terms,
                          tw_error *err);
 
+/* Fills in `program` from `expression`, which must have exactly one variable. */
+tw_status tw_part_compile(tw_part *part, tw_arena *arena, tw_error *err);
+
 /* Whether `small` has exactly the parts of `large` other than `skipped`, which may be NULL. */
-bool tw_term_matches(const tw_term *small, const tw_term *large, const tw_part *skipped);
+bool tw_term_matches(const tw_plan_term *small, const tw_plan_term *large, const tw_part *skipped);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef TW_PREPARE_TERMS_H
 #define TW_PREPARE_TERMS_H
 
+#include "expr/program.h"
 #include "prepare/levels.h"
 #include "prepare/plan.h"
 
@@ -14,7 +15,7 @@ typedef enum tw_variable_kind {
 } tw_variable_kind;
 
 /* A column that the model reads. */
-typedef struct tw_variable {
+typedef struct tw_plan_variable {
     const char *name;
     int64_t position; /* in the training table */
     tw_variable_kind kind;
@@ -25,7 +26,7 @@ typedef struct tw_variable {
 
     tw_levels levels;
     int64_t base; /* the level that contrasts leave out */
-} tw_variable;
+} tw_plan_variable;
 
 typedef enum tw_part_kind {
     TW_PART_POWER,      /* a number or date, to the power of 1 or more */
@@ -40,10 +41,11 @@ typedef struct tw_part {
     int64_t variable;
     int64_t power;
     const char *expression;
+    tw_program program; /* of the expression */
 } tw_part;
 
 /* The product of its parts. */
-typedef struct tw_term {
+typedef struct tw_plan_term {
     int64_t part_count;
     tw_part *parts;
 
@@ -55,11 +57,11 @@ typedef struct tw_term {
     const double *shares;
 
     int64_t first_feature, feature_count;
-} tw_term;
+} tw_plan_term;
 
 /* The rows of a design whose cell in `term` is one that training did not see. */
 typedef struct tw_unseen {
-    const tw_term *term;
+    const tw_plan_term *term;
     const int64_t *rows;
     int64_t row_count;
     const double *values; /* of the term's numeric parts, for every row; NULL for 1 */
@@ -82,9 +84,8 @@ struct tw_plan {
     bool balanced;
     tw_missing missing;
 
-    tw_table_layout layout; /* of the training table */
-    int64_t width;          /* its columns */
-    bool unnamed;           /* it was an array without names */
+    int64_t width; /* the columns of the training table */
+    bool unnamed;  /* it was an array without names */
     bool libsvm;
 
     /* An array taken whole has no variables or terms: feature j is its column first_index + j. */
@@ -94,8 +95,8 @@ struct tw_plan {
 
     bool columnar; /* for a nonlinear model */
     int64_t variable_count, term_count;
-    tw_variable *variables;
-    tw_term *terms;
+    tw_plan_variable *variables;
+    tw_plan_term *terms;
 
     int64_t feature_count;
     const char *const *feature_names; /* NULL for a whole array without names */
@@ -114,11 +115,12 @@ tw_status tw_plan_index_features(tw_plan *plan, tw_error *err);
 tw_status tw_plan_adopt_names(tw_plan *plan, tw_buffer *names, tw_error *err);
 
 /* The level of each categorical part in a cell. */
-void tw_cell_levels(const tw_plan *plan, const tw_term *term, int64_t cell,
+void tw_cell_levels(const tw_plan *plan, const tw_plan_term *term, int64_t cell,
                     int64_t levels[TW_MOST_PARTS]);
 
 /* Appends a term as -x spells it, or one of its cells as the feature is named. */
-void tw_term_spell(const tw_plan *plan, const tw_term *term, const int64_t *cell, tw_buffer *out);
+void tw_term_spell(const tw_plan *plan, const tw_plan_term *term, const int64_t *cell,
+                   tw_buffer *out);
 
 /* The class index of a level of `plan->classes`, and the reverse. */
 static inline int64_t tw_class_of_level(const tw_plan *plan, int64_t level)

@@ -32,7 +32,7 @@ static tw_status locate_sources(tw_job *job, tw_error *err)
 
     int64_t next = 0; /* columns mostly come in order, which saves a search for each */
     for (int64_t v = 0; v < plan->variable_count; v++) {
-        const tw_variable *variable = &plan->variables[v];
+        const tw_plan_variable *variable = &plan->variables[v];
         int64_t *position = &job->sources[v].position;
         if (as_trained || (named && is_named(table, variable->position, variable->name)))
             *position = variable->position;
@@ -123,7 +123,7 @@ tw_status tw_job_bind_sources(tw_job *job, tw_error *err)
     return TW_OK;
 }
 
-static tw_status learn_factor(const tw_job *job, tw_variable *variable, tw_source *source,
+static tw_status learn_factor(const tw_job *job, tw_plan_variable *variable, tw_source *source,
                               tw_worker *worker)
 {
     const tw_column *text = &source->column;
@@ -148,8 +148,8 @@ static tw_status learn_factor(const tw_job *job, tw_variable *variable, tw_sourc
     return TW_OK;
 }
 
-static tw_status learn_number(const tw_job *job, tw_variable *variable, const tw_source *source,
-                              tw_worker *worker)
+static tw_status learn_number(const tw_job *job, tw_plan_variable *variable,
+                              const tw_source *source, tw_worker *worker)
 {
     const double *numbers = source->column.numbers;
     if (variable->kind == TW_VARIABLE_DATE) {
@@ -175,7 +175,7 @@ static tw_status learn_number(const tw_job *job, tw_variable *variable, const tw
 
 static tw_status learn_variable(const tw_job *job, int64_t index, tw_worker *worker)
 {
-    tw_variable *variable = &job->draft->variables[index];
+    tw_plan_variable *variable = &job->draft->variables[index];
     tw_source *source = &job->sources[index];
     return variable->kind == TW_VARIABLE_FACTOR ? learn_factor(job, variable, source, worker)
                                                 : learn_number(job, variable, source, worker);
@@ -184,7 +184,7 @@ static tw_status learn_variable(const tw_job *job, int64_t index, tw_worker *wor
 static tw_status set_base(const tw_job *job, int64_t position, const char *level, tw_error *err)
 {
     tw_plan *plan = job->draft;
-    tw_variable *variable = plan->variables;
+    tw_plan_variable *variable = plan->variables;
     while (variable < plan->variables + plan->variable_count && variable->position != position)
         variable++;
 
@@ -251,7 +251,7 @@ static tw_status add_indicators(const tw_job *job, tw_error *err)
     if (count == 0)
         return TW_OK;
 
-    tw_term *terms = TW_NEW(&plan->arena, tw_term, plan->term_count + count);
+    tw_plan_term *terms = TW_NEW(&plan->arena, tw_plan_term, plan->term_count + count);
     tw_part *part = TW_NEW(&plan->arena, tw_part, count);
     TW_CHECK(tw_arena_check(&plan->arena, err));
     plan->terms = memcpy(terms, plan->terms, (size_t)plan->term_count * sizeof *terms);
@@ -259,12 +259,12 @@ static tw_status add_indicators(const tw_job *job, tw_error *err)
         if (!gets_indicator(job, v))
             continue;
         *part = (tw_part){.kind = TW_PART_GAP, .variable = v};
-        terms[plan->term_count++] = (tw_term){.part_count = 1, .parts = part++};
+        terms[plan->term_count++] = (tw_plan_term){.part_count = 1, .parts = part++};
     }
     return TW_OK;
 }
 
-static void note_variable(const tw_job *job, const tw_variable *variable)
+static void note_variable(const tw_job *job, const tw_plan_variable *variable)
 {
     if (variable->kind == TW_VARIABLE_DATE) {
         char origin[TW_NUMBER_TEXT_SIZE];
@@ -289,7 +289,7 @@ tw_status tw_job_learn_variables(tw_job *job, tw_error *err)
 
 static tw_status apply_variable(const tw_job *job, int64_t index, tw_worker *worker)
 {
-    const tw_variable *variable = &job->plan->variables[index];
+    const tw_plan_variable *variable = &job->plan->variables[index];
     tw_source *source = &job->sources[index];
     if (variable->kind == TW_VARIABLE_FACTOR)
         return job->draft ? TW_OK
@@ -316,7 +316,7 @@ static tw_status apply_variable(const tw_job *job, int64_t index, tw_worker *wor
 
 static void tally_gaps(const tw_job *job, int64_t v)
 {
-    const tw_variable *variable = &job->plan->variables[v];
+    const tw_plan_variable *variable = &job->plan->variables[v];
     const int64_t gaps = job->sources[v].gaps;
     if (variable->kind == TW_VARIABLE_FACTOR) {
         if (job->draft)
