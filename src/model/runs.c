@@ -2,6 +2,7 @@
  * Comparisons. `method` is a list of entries such as "adam:lr=0.1:schedule=cosine". An entry is
  * one run, or one for each rate in `lr` if it takes a rate and names none.
  */
+#include <math.h>
 #include <thalweg/minimize.h>
 
 #include "base/number.h"
@@ -80,8 +81,11 @@ static tw_status apply_entry(span entry, int rate, bool comparing, tw_options *r
     tw_buffer label = {0};
     const bool listed = run->lr.count > 0 && takes_listed_rates(entry);
     const span method = cut(&entry, ':');
+    const bool among_others = strchr(run->method, ',') != NULL;
 
     run->method = tw_arena_slice(&run->arena, method.text, method.length);
+    if (among_others && (tw_is(run->method, "gd") || tw_is(run->method, "sgd")))
+        run->momentum = NAN; /* it was meant for the others, and would turn this into one of them */
     tw_buffer_append(&label, method.text, method.length);
     if (listed) {
         char text[TW_NUMBER_TEXT_SIZE];

@@ -2,7 +2,7 @@
 #ifndef TW_OBJECTIVE_OBJECTIVE_H
 #define TW_OBJECTIVE_OBJECTIVE_H
 
-#include "base/memory.h"
+#include "matrix/matrix.h"
 
 /* sum_j l1[j] |w_j| + l2[j] w_j^2 / 2, within bounds. An array is NULL where it has no effect. */
 typedef struct tw_penalty {
@@ -20,6 +20,14 @@ typedef struct tw_objective_type {
 
     /* Optional: converts to the units that users see. */
     void (*publish)(const tw_objective *objective, const double *parameters, double *published);
+
+    /* Optional: the Hessian, or a stand-in for it, at `parameters`, which were evaluated last. */
+    tw_status (*hessian)(tw_objective *objective, const double *parameters, double *hessian,
+                         tw_error *err);
+
+    /* Optional, for a mean over `rows`: adds `factor` times the weighted gradients of some. */
+    tw_status (*add_rows)(tw_objective *objective, const int64_t *rows, int64_t count,
+                          double factor, const double *parameters, double *gradient, tw_error *err);
 } tw_objective_type;
 
 /* The first member of each implementation. */
@@ -28,6 +36,9 @@ struct tw_objective {
     int64_t size;
     tw_penalty penalty;
     int64_t evaluations;
+
+    const char *name;        /* of the value, for a log; NULL to go by the loss */
+    const tw_examples *rows; /* that `add_rows` draws from */
 };
 
 /* The value with the whole penalty; the gradient with L2 but not L1, and zero where held. */

@@ -14,6 +14,9 @@ typedef struct tw_solver {
     /* Both leave `value` and `gradient` those of `parameters`, and may call tw_run_finish. */
     tw_status (*start)(tw_run *run, tw_error *err);
     tw_status (*step)(tw_run *run, tw_error *err);
+
+    /* Optional: has the last word, after the observers have seen the last iterate. */
+    tw_status (*finish)(tw_run *run, tw_error *err);
 } tw_solver;
 
 /* Sees each iterate, the last with `finished` set, and may call tw_run_finish. */
@@ -22,7 +25,7 @@ typedef struct tw_observer {
     void *context;
 } tw_observer;
 
-enum { TW_MOST_OBSERVERS = 6 };
+enum { TW_MOST_OBSERVERS = 6, TW_DEFAULT_MAX_ITER = 50000 };
 
 struct tw_run {
     /* The caller sets these, and zeroes the rest. */
@@ -32,18 +35,35 @@ struct tw_run {
     double *parameters; /* the start, and then each iterate */
     bool warm;          /* the start is a considered guess, which a solver should not replace */
     tw_observer observers[TW_MOST_OBSERVERS]; /* up to the first empty one */
+    tw_objective *holdout; /* of published parameters, on rows that are not fitted; or NULL */
 
-    int64_t iteration;
+    /* The driver sets these from the options, and a solver may change them as it starts. */
+    double tolerance; /* for the gradient norm; NaN for none */
+    int64_t limit;    /* of iterations */
+    int64_t progress_every;
+
+    int64_t iteration; /* a step that makes several updates adds the further ones */
     double value;
-    double *gradient; /* as tw_objective_evaluate gives it */
+    double *gradient; /* as tw_objective_evaluate gives it; padded to whole vectors */
     double grad_norm;
     double gap;  /* NaN if unknown */
     double rate; /* NaN without a learning rate */
 
+    double holdout_value; /* NaN until tw_run_measure_holdout */
+    int64_t next_traced;  /* the next iteration that the trace would keep */
+
     bool finished;
     tw_outcome outcome;
+    char reason[64]; /* a phrase such as "5 epochs", or empty */
+    bool stalled;    /* it ended because no step would lower the value */
+    bool displaced;  /* an observer moved `parameters`, so the solver must start again */
 
-    void *state; /* the solver's, in `arena` */
+    /* The true minimum in published units, where a textbook method knows it; else NULL. */
+    const double *optimum;
+    double optimum_value;
+
+    double *scratch; /* the driver's */
+    void *state;     /* the solver's, in `arena` */
     tw_arena arena;
 };
 
@@ -58,6 +78,12 @@ static inline void tw_run_finish(tw_run *run, tw_outcome outcome)
     run->finished = true;
     run->outcome = outcome;
 }
+
+/* As tw_run_finish, with the reason. */
+void tw_run_stop(tw_run *run, tw_outcome outcome, const char *format, ...) TW_PRINTF(3);
+
+/* Sets `holdout_value` for this iterate, if there are held-out rows and it is not yet set. */
+tw_status tw_run_measure_holdout(tw_run *run, tw_error *err);
 
 static inline tw_status tw_run_evaluate(tw_run *run, tw_error *err)
 {

@@ -1,0 +1,122 @@
+#include "solver/curvature.h"
+
+#include <math.h>
+
+#include "base/random.h"
+#include "base/vector.h"
+
+static const double ROUGHLY = 0.02;
+
+enum { MOST_POWERS = 300, MOST_PROBES = 60 };
+
+tw_status tw_largest_curvature(tw_objective *objective, const tw_options *options,
+                               const double *point, double reach, double tolerance, double *largest,
+                               tw_error *err)
+{
+    tw_status status = TW_OK;
+    tw_arena arena = {0};
+    tw_random random = {0};
+    const int64_t size = objective->size, room = size + TW_MAX_LANES;
+    double *base = TW_NEW(&arena, double, room), *moved = TW_NEW(&arena, double, room);
+    double *vector = TW_NEW(&arena, double, room), value = 0.0;
+
+    TW_TRY(tw_arena_check(&arena, err));
+    tw_copy(size, point, moved);
+    TW_TRY(tw_objective_evaluate(objective, moved, &value, base, err));
+    for (int64_t j = 0; j < size; j++)
+        vector[j] = tw_random_uniform(&random) - 0.25;
+
+    *largest = 0.0;
+    double length = sqrt(tw_dot(size, vector, vector));
+    for (int power = 0; power < MOST_POWERS && length > 0.0; power++) {
+        TW_TRY(tw_progress(options, "fitting", NAN, err));
+        tw_add_scaled(size, point, reach / length, vector, moved);
+        TW_TRY(tw_objective_evaluate(objective, moved, &value, vector, err));
+        tw_add_scaled(size, vector, -1.0, base, vector);
+        length = sqrt(tw_dot(size, vector, vector));
+
+        const double earlier = *largest;
+        *largest = fmax(earlier, length / reach);
+        if (power > 1 && *largest <= (1.0 + tolerance) * earlier)
+            break;
+    }
+done:
+    tw_arena_free(&arena);
+    return status;
+}
+
+tw_status tw_largest_gram_eigenvalue(const tw_risk *risk, double *largest, tw_error *err)
+{
+    tw_status status = TW_OK;
+    tw_arena arena = {0};
+    tw_risk squares = {0};
+    const tw_loss loss = {.type = tw_loss_find("squared"), .outputs = 1};
+    const double *zeros = TW_NEW(&arena, double, tw_max(risk->examples.x.rows, risk->width));
+    const tw_examples examples = {
+        .x = *risk->features, .y = zeros, .weight = risk->examples.weight};
+
+    TW_TRY(tw_arena_check(&arena, err));
+    TW_TRY(
+        tw_risk_init(&squares,
+                     &(tw_risk_request){.examples = &examples,
+                                        .loss = &loss,
+                                        .options = risk->options,
+                                        .intercept = risk->intercept,
+                                        .centre = risk->centre ? risk->centre + 1 : NULL,
+                                        .scale = risk->scale ? risk->scale + risk->intercept : NULL,
+                                        .communicator = risk->communicator},
+                     err));
+    TW_TRY(
+        tw_largest_curvature(&squares.objective, risk->options, zeros, 1.0, ROUGHLY, largest, err));
+    *largest /= loss.type->most_curvature;
+done:
+    tw_risk_free(&squares);
+    tw_arena_free(&arena);
+    return status;
+}
+
+/* The longest rate, to a factor of 2, after whose step the value is lower and still falling. */
+static tw_status longest_descent(tw_run *run, double *moved, double *gradient, double *rate,
+                                 tw_error *err)
+{
+    const int64_t size = run->objective->size;
+    double good = 0.0, bad = INFINITY, value = 0.0;
+    double trial = 1.0 / sqrt(tw_dot(size, run->gradient, run->gradient));
+
+    for (int probe = 0; probe < MOST_PROBES && bad > 2.0 * good; probe++) {
+        TW_CHECK(tw_progress(run->options, "fitting", NAN, err));
+        tw_add_scaled(size, run->parameters, -trial, run->gradient, moved);
+        TW_CHECK(tw_objective_evaluate(run->objective, moved, &value, gradient, err));
+        *(value < run->value && tw_dot(size, gradient, run->gradient) > 0.0 ? &good : &bad) = trial;
+        trial = isinf(bad) ? 8.0 * good : good == 0.0 ? bad / 8.0 : sqrt(good * bad);
+    }
+    *rate =
+        isinf(bad) || good == 0.0 ? 1.0 / sqrt(tw_dot(size, run->gradient, run->gradient)) : good;
+    tw_add_scaled(size, run->parameters, -*rate, run->gradient, moved);
+    return TW_OK;
+}
+
+tw_status tw_probe_curvature(tw_run *run, bool smooth, double *curvature, tw_error *err)
+{
+    const int64_t size = run->objective->size;
+    const double slope = sqrt(tw_dot(size, run->gradient, run->gradient));
+    double *moved = TW_NEW(&run->arena, double, 2 * size);
+    double rate = 0.0, here = 0.0, there = 0.0;
+
+    TW_CHECK(tw_arena_check(&run->arena, err));
+    *curvature = NAN;
+    if (!(slope > 0.0))
+        return TW_OK;
+    TW_CHECK(longest_descent(run, moved, moved + size, &rate, err));
+    if (!smooth) {
+        *curvature = 20.0 / rate; /* steps never shrink at a kink, so they must start short */
+        return TW_OK;
+    }
+    const double reach = 1e-3 * rate * slope;
+    TW_CHECK(tw_largest_curvature(run->objective, run->options, run->parameters, reach, ROUGHLY,
+                                  &here, err));
+    TW_CHECK(
+        tw_largest_curvature(run->objective, run->options, moved, reach, ROUGHLY, &there, err));
+    *curvature = 2.0 * fmax(fmax(here, there), 0.5 / rate);
+    return TW_OK;
+}

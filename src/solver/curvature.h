@@ -1,0 +1,25 @@
+/* How sharply an objective curves, which is what limits a learning rate. */
+#ifndef TW_SOLVER_CURVATURE_H
+#define TW_SOLVER_CURVATURE_H
+
+#include "objective/risk.h"
+#include "solver/solver.h"
+
+/*
+ * The largest eigenvalue of the Hessian at `point`, from below, by power iteration on differences
+ * of gradients `reach` apart. It stops when an estimate gains less than the share `tolerance`.
+ */
+tw_status tw_largest_curvature(tw_objective *objective, const tw_options *options,
+                               const double *point, double reach, double tolerance, double *largest,
+                               tw_error *err);
+
+/* The largest eigenvalue of X'WX / S for a risk's columns, to a few per cent. */
+tw_status tw_largest_gram_eigenvalue(const tw_risk *risk, double *largest, tw_error *err);
+
+/*
+ * For an objective whose curvature has no known bound: a cautious figure from the run's iterate and
+ * from the lowest point downhill of it. NaN if the gradient is zero.
+ */
+tw_status tw_probe_curvature(tw_run *run, bool smooth, double *curvature, tw_error *err);
+
+#endif

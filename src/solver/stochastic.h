@@ -1,0 +1,39 @@
+/* Updates from batches of rows, in an order that is reshuffled for each epoch. */
+#ifndef TW_SOLVER_STOCHASTIC_H
+#define TW_SOLVER_STOCHASTIC_H
+
+#include "solver/lazy.h"
+
+typedef struct tw_stochastic {
+    tw_objective *objective;
+    const tw_options *options;
+    int64_t batch_size;
+    int64_t per_epoch; /* updates */
+
+    int64_t *order; /* the rows that have weight */
+    int64_t count, next;
+    double per_weight; /* one over the mean weight, which makes a batch's gradient unbiased */
+    tw_random random;
+
+    tw_minibatch batch; /* for a linear model; other objectives have `add_rows` */
+    tw_range loaded;    /* the part of `order` that it holds */
+    tw_lazy *lazy;
+    double *gradient;
+} tw_stochastic;
+
+/* `per_epoch` is 1 if one batch holds every row, and then nothing more is set up. */
+tw_status tw_stochastic_init(tw_stochastic *stochastic, tw_run *run, int64_t batch_size,
+                             tw_error *err);
+
+/* Call this once the updater has its rate. */
+tw_status tw_stochastic_attach(tw_stochastic *stochastic, tw_updater *updater, tw_arena *arena,
+                               tw_error *err);
+
+/* Makes that many updates, or fewer if the weights cease to be finite. */
+tw_status tw_stochastic_advance(tw_stochastic *stochastic, tw_updater *updater, int64_t updates,
+                                tw_error *err);
+
+/* The mean and the largest, over a linear model's rows, of relative weight times squared length. */
+void tw_stochastic_row_squares(tw_stochastic *stochastic, double *mean, double *largest);
+
+#endif
