@@ -43,10 +43,9 @@ tw_status tw_fitting_prepare(tw_fitting *fitting, tw_error *err)
     discard_attempt(fitting);
     TW_CHECK(tw_model_new(&fitting->model, err));
     tw_model *model = fitting->model;
-    TW_CHECK(
-        tw_plan_learn(fitting->data, options, &fitting->request, &model->plan, &model->notes, err));
-    TW_CHECK(tw_plan_examples(model->plan, fitting->data, options, fitting->training,
-                              &fitting->design, &model->notes, err));
+    tw_notes_extend(&model->notes, &fitting->data->notes);
+    TW_CHECK(tw_prepare(fitting->data, options, &fitting->request, &model->plan, &fitting->design,
+                        &model->notes, err));
     TW_CHECK(tw_check_labels(loss, fitting->data, model->plan, &fitting->design.examples, err));
 
     if (loss->type->link == TW_LINK_SOFTMAX)

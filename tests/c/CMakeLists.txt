@@ -13,5 +13,6 @@ foreach(program ${programs})
     get_filename_component(name ${program} NAME_WE)
     add_executable(${name} ${program})
     target_link_libraries(${name} PRIVATE test_support)
+    target_compile_options(${name} PRIVATE -Wno-shadow) # check.h has a global `err`
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
