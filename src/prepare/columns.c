@@ -6,13 +6,6 @@
 #include "base/vector.h"
 #include "prepare/job.h"
 
-int64_t tw_table_width(const tw_data *table)
-{
-    return table->layout == TW_TABLE_DENSE    ? table->dense.columns
-           : table->layout == TW_TABLE_SPARSE ? table->sparse.columns
-                                              : table->column_count;
-}
-
 const char *tw_column_name(const tw_data *table, int64_t position, tw_name_scratch *scratch)
 {
     if (table->layout == TW_TABLE_COLUMNS)

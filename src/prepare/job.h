@@ -63,7 +63,6 @@ typedef tw_status (*tw_step)(const tw_job *job, int64_t index, tw_worker *worker
 tw_status tw_job_each(const tw_job *job, int64_t count, tw_step step, tw_error *err);
 
 /* columns.c: the columns of any layout. */
-int64_t tw_table_width(const tw_data *table);
 const char *tw_column_name(const tw_data *table, int64_t position, tw_name_scratch *scratch);
 void tw_array_gather(const tw_data *table, int64_t position, double *numbers);
 tw_status tw_column_get(const tw_data *table, int64_t position, tw_arena *arena, tw_column *column,

@@ -77,8 +77,8 @@ tw_status tw_data_set_labels(tw_data *data, const int32_t *codes, const char *co
         own_codes[i] = codes[i] < 0 ? TW_CODE_MISSING : level_of[codes[i]];
     }
 
-    tw_column target = {.name = ROLE_NAMES[TW_TARGET], .kind = TW_COLUMN_TEXT, .codes = own_codes};
-    tw_dictionary_publish(&levels, &target, &data->arena);
+    tw_column target = {.name = ROLE_NAMES[TW_TARGET]};
+    tw_dictionary_finish(&levels, data, &target, own_codes, &data->arena);
     TW_TRY(tw_arena_check(&data->arena, err));
     data->given[TW_TARGET] = target;
 done:
@@ -91,8 +91,7 @@ tw_status tw_data_set_names(tw_data *data, const char *const *names, tw_error *e
     if (data->layout == TW_TABLE_COLUMNS || data->libsvm)
         return TW_FAIL(err, TW_ERROR_USAGE, "only an array's columns can be named");
 
-    const int64_t count =
-        data->layout == TW_TABLE_DENSE ? data->dense.columns : data->sparse.columns;
+    const int64_t count = tw_table_width(data);
     const char **copies = TW_NEW(&data->arena, const char *, count);
     for (int64_t j = 0; copies && j < count; j++) {
         if (!names[j] || !tw_is_utf8((tw_text){names[j], strlen(names[j])}))

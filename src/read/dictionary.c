@@ -107,8 +107,10 @@ int32_t tw_dictionary_add(tw_dictionary *dictionary, tw_text text)
 
 int32_t tw_dictionary_add_level(tw_dictionary *dictionary, tw_text text)
 {
-    if (!tw_is_utf8(text))
+    if (!tw_is_utf8(text)) {
+        dictionary->met_invalid = true;
         return TW_CODE_NOT_UTF8;
+    }
     tw_buffer *level = &dictionary->scratch;
     level->size = 0;
     tw_normalise(text.bytes, text.length, false, level);
@@ -116,18 +118,29 @@ int32_t tw_dictionary_add_level(tw_dictionary *dictionary, tw_text text)
     return tw_dictionary_add(dictionary, (tw_text){level->bytes, level->size});
 }
 
-void tw_dictionary_publish(const tw_dictionary *dictionary, tw_column *column, tw_arena *arena)
+void tw_dictionary_finish(const tw_dictionary *levels, const tw_data *table, tw_column *column,
+                          int32_t *codes, tw_arena *arena)
 {
-    const char **levels = TW_NEW(arena, const char *, dictionary->count);
-    const char *texts = tw_arena_slice(arena, dictionary->texts.bytes, dictionary->texts.size);
-    arena->failed |= dictionary->failed;
+    const char **names = TW_NEW(arena, const char *, levels->count);
+    const char *texts = tw_arena_slice(arena, levels->texts.bytes, levels->texts.size);
+    arena->failed |= levels->failed;
     if (arena->failed)
         return;
-    for (int32_t code = 0; code < dictionary->count; code++)
-        levels[code] =
-            texts + (tw_dictionary_text(dictionary, code).bytes - dictionary->texts.bytes);
-    column->levels = levels;
-    column->level_count = dictionary->count;
+    for (int32_t code = 0; code < levels->count; code++)
+        names[code] = texts + (tw_dictionary_text(levels, code).bytes - levels->texts.bytes);
+    column->kind = TW_COLUMN_TEXT;
+    column->codes = codes;
+    column->levels = names;
+    column->level_count = levels->count;
+
+    for (int64_t row = 0; levels->met_invalid && row < table->rows; row++) {
+        if (codes[row] != TW_CODE_NOT_UTF8)
+            continue;
+        codes[row] = TW_CODE_MISSING;
+        if (!column->fault)
+            tw_column_fault(column, arena, "%s, column %s: " TW_NOT_UTF8,
+                            tw_table_place(table, row).text, column->name);
+    }
 }
 
 void tw_dictionary_free(tw_dictionary *dictionary)

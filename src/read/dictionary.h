@@ -21,7 +21,7 @@ typedef struct tw_dictionary {
     tw_buffer ends;  /* of size_t: where each text's terminator is */
     tw_buffer scratch;
     tw_arena arena;
-    bool failed;
+    bool failed, met_invalid;
 } tw_dictionary;
 
 enum { TW_CODE_MISSING = -1, TW_CODE_NOT_UTF8 = -2 };
@@ -34,8 +34,12 @@ int32_t tw_dictionary_add_level(tw_dictionary *dictionary, tw_text text);
 
 tw_text tw_dictionary_text(const tw_dictionary *dictionary, int32_t code);
 
-/* Copies the texts to `arena` as the column's levels. A failure shows in the arena. */
-void tw_dictionary_publish(const tw_dictionary *dictionary, tw_column *column, tw_arena *arena);
+/*
+ * Makes `column` a text column of these levels, which are copied to `arena`, where a failure shows.
+ * A row whose code is TW_CODE_NOT_UTF8 is the column's fault.
+ */
+void tw_dictionary_finish(const tw_dictionary *levels, const tw_data *table, tw_column *column,
+                          int32_t *codes, tw_arena *arena);
 
 void tw_dictionary_free(tw_dictionary *dictionary);
 

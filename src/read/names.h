@@ -12,6 +12,10 @@ typedef struct tw_text {
 
 bool tw_is_utf8(tw_text text);
 
+/* The words for text that is not UTF-8, to follow its place. */
+#define TW_NOT_UTF8 \
+    "the text is not UTF-8; name its encoding, as in --encoding windows-1252 or --encoding utf-16"
+
 /* Without white space, of any script, and zero bytes at either end. */
 tw_text tw_trim(tw_text text);
 

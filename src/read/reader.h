@@ -20,7 +20,7 @@ typedef struct tw_column_request {
     tw_spelling spelling; /* from training; settles what this input leaves ambiguous */
 } tw_column_request;
 
-/* The requested names also tell the header from title rows above it. */
+/* The first request for a column wins. The names also tell the header from title rows above it. */
 typedef struct tw_read_request {
     const tw_column_request *columns;
     int64_t column_count;
@@ -44,7 +44,10 @@ typedef struct tw_cells {
     const int64_t *starts;
 } tw_cells;
 
-/* Valid until the next call. Each batch has its own levels. */
+/*
+ * Valid until the next call. Each batch has its own levels, and the notes that are new. There is at
+ * least one batch, and the last may have no rows.
+ */
 typedef struct tw_batch {
     const tw_data *table; /* NULL at the end of the input */
     const tw_cells *kept; /* one for each kept column */

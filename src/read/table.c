@@ -59,9 +59,11 @@ static const tw_line_run *run_of(const tw_data *table, int64_t row)
 void tw_table_mark_line(tw_data *table, int64_t row, const char *file, int64_t line)
 {
     const tw_line_run *last = run_of(table, row);
-    if (last && last->file == file && line - last->line == row - last->row)
+    const bool same_file = last && tw_is(last->file, file);
+    if (same_file && line - last->line == row - last->row)
         return;
-    const tw_line_run run = {.row = row, .line = line, .file = file};
+    const tw_line_run run = {row, line,
+                             same_file ? last->file : tw_arena_string(&table->arena, file)};
     tw_buffer_append(&table->line_runs, &run, sizeof run);
     table->arena.failed |= table->line_runs.failed;
 }
@@ -99,7 +101,7 @@ tw_status tw_table_index_columns(tw_data *table, tw_error *err)
     return tw_arena_check(&table->arena, err);
 }
 
-static int64_t width_of(const tw_data *table)
+int64_t tw_table_width(const tw_data *table)
 {
     if (table->layout == TW_TABLE_COLUMNS)
         return table->column_count;
@@ -126,7 +128,7 @@ static int64_t numbered_column(const tw_data *table, const char *name)
     if (length == 0 || digits[length] || (length > 1 && digits[0] == '0'))
         return TW_NAME_ABSENT;
     const int64_t column = strtoll(digits, NULL, 10);
-    return column < width_of(table) ? column : TW_NAME_ABSENT;
+    return column < tw_table_width(table) ? column : TW_NAME_ABSENT;
 }
 
 static int64_t position_of(const tw_data *table, const char *name)
@@ -143,7 +145,7 @@ int64_t tw_table_lookup(const tw_data *table, const char *name)
 static tw_status refuse_unknown(const tw_data *table, const char *name, tw_error *err)
 {
     enum { MOST_LISTED = 12 };
-    const int64_t width = width_of(table);
+    const int64_t width = tw_table_width(table);
     const tw_line_run *run = run_of(table, 0);
     const char *source = run ? run->file : "the data";
 

@@ -80,11 +80,14 @@ tw_status tw_table_new(tw_table_layout layout, tw_data **table, tw_error *err);
 /* Makes the columns' names known to tw_table_lookup, and faults columns that share one. */
 tw_status tw_table_index_columns(tw_data *table, tw_error *err);
 
-/* Records where a row was read. Rows come in order, and `file` lives as long as the table. */
+/* Records where a row was read. Rows come in order. */
 void tw_table_mark_line(tw_data *table, int64_t row, const char *file, int64_t line);
 
 /* Gives a column a fault, unless it has one. The message is made safe to print. */
 void tw_column_fault(tw_column *column, tw_arena *arena, const char *format, ...) TW_PRINTF(3);
+
+/* The number of columns, in any layout. */
+int64_t tw_table_width(const tw_data *table);
 
 /* Where a row came from: "a.csv line 12", or "row 11" (from 0) for an array or data frame. */
 typedef struct tw_place {

@@ -1,0 +1,35 @@
+/* Reading files for a fit or for a model. */
+#include "base/threads.h"
+#include "model/model.h"
+#include "prepare/request.h"
+
+/* For the plan, or for a fit if that is NULL. */
+static tw_status read_files(const tw_plan *plan, const char *const *paths, int count,
+                            const tw_options *options, tw_data **data, tw_error *err)
+{
+    tw_status status = TW_OK;
+    tw_arena arena = {0};
+    tw_read_request request;
+    const int threads = tw_threads_use(options->threads);
+
+    *data = NULL;
+    TW_TRY(plan ? tw_request_for_plan(plan, options, true, &arena, &request, err)
+                : tw_request_for_fit(options, &arena, &request, err));
+    TW_TRY(tw_read_table(paths, count, &request, options, data, err));
+done:
+    tw_threads_use(threads);
+    tw_arena_free(&arena);
+    return status;
+}
+
+tw_status tw_data_read(const char *const *paths, int count, const tw_options *options,
+                       tw_data **data, tw_error *err)
+{
+    return read_files(NULL, paths, count, tw_options_or_defaults(options), data, err);
+}
+
+tw_status tw_data_read_for(const tw_model *model, const char *const *paths, int count,
+                           const tw_options *options, tw_data **data, tw_error *err)
+{
+    return read_files(model->plan, paths, count, tw_options_or_defaults(options), data, err);
+}

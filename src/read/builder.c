@@ -1,0 +1,403 @@
+#include "read/builder.h"
+
+#include <math.h>
+
+#include "base/threads.h"
+#include "read/dictionary.h"
+
+/* What one thread knows of one column. */
+typedef struct tally {
+    tw_evidence evidence;
+    tw_dictionary
+        *cells; /* of a text column: raw, with their quotes; the codes are this thread's */
+} tally;
+
+typedef struct worker {
+    tally *tallies;
+    int64_t first_row; /* of its piece of the window */
+    tw_buffer spans;   /* of tw_range: the rows that it has converted */
+    tw_arena scratch;
+    tw_arena results; /* for the table */
+} worker;
+
+/* Where a column's doubles or codes go. */
+typedef struct store {
+    char *bytes;
+    int64_t item_size; /* 0 for a column that is skipped */
+} store;
+
+struct tw_builder {
+    tw_schema *schema;
+    tw_data *table;
+    store *stores;
+    tw_evidence *evidence;
+    worker *workers;
+    int parts;
+
+    const tw_records *records;
+    int64_t capacity;
+    tw_range touched; /* the rows whose pages were last faulted in */
+    tw_arena storage, arena;
+};
+
+tw_status tw_builder_new(tw_schema *schema, tw_data *table, int parts, tw_builder **builder,
+                         tw_error *err)
+{
+    tw_arena arena = {0};
+    tw_builder *made = *builder = TW_NEW(&arena, tw_builder, 1);
+    if (!made)
+        return TW_FAIL_MEMORY(err);
+    *made = (tw_builder){.schema = schema, .table = table, .arena = arena};
+    made->stores = TW_NEW(&made->arena, store, schema->count);
+    made->evidence = TW_NEW(&made->arena, tw_evidence, schema->count);
+    made->workers = TW_NEW(&made->arena, worker, parts);
+    table->columns = TW_NEW(&table->arena, tw_column, schema->count);
+    TW_CHECK(tw_arena_check(&made->arena, err));
+    TW_CHECK(tw_arena_check(&table->arena, err));
+
+    made->parts = parts;
+    table->column_count = schema->count;
+    for (int64_t j = 0; j < schema->count; j++)
+        table->columns[j].name = tw_arena_string(&table->arena, schema->fields[j].name);
+    return tw_arena_check(&table->arena, err);
+}
+
+void tw_builder_free(tw_builder *builder)
+{
+    if (!builder)
+        return;
+    for (int part = 0; part < builder->parts; part++) {
+        worker *self = &builder->workers[part];
+        for (int64_t j = 0; self->tallies && j < builder->schema->count; j++)
+            if (self->tallies[j].cells)
+                tw_dictionary_free(self->tallies[j].cells);
+        tw_buffer_free(&self->spans);
+        tw_arena_free(&self->scratch);
+        tw_arena_free(&self->results);
+    }
+    tw_arena_free(&builder->storage);
+    tw_arena_free(&builder->arena);
+}
+
+/* A few rows of one column. */
+typedef struct tile {
+    const tw_piece *piece;
+    const tw_record *records;
+    int64_t count, first_row;
+    const tw_field *field;
+    tally *tally;
+} tile;
+
+static void find_spans(const tile *cells, tw_spans *spans)
+{
+    const char *const text = cells->piece->text;
+    const uint32_t *const starts = cells->piece->starts + cells->field->cell;
+    const int64_t count = cells->count;
+
+    spans->text = text;
+    spans->count = count;
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t begin = starts[cells->records[i].first];
+        uint32_t end = starts[cells->records[i].first + 1] - 1;
+
+        /* Blanks, carriage returns and the quote all come before the characters of a number. */
+        if (__builtin_expect(text[begin] <= '"' || (text + end)[-1] <= '"', false)) {
+            while (begin < end && text[begin] == ' ')
+                begin++;
+            while (begin < end && (text[end - 1] == ' ' || text[end - 1] == '\r'))
+                end--;
+            const bool quoted = end - begin >= 2 && text[begin] == '"' && text[end - 1] == '"';
+            begin += quoted;
+            end -= quoted;
+        }
+        spans->begin[i] = begin;
+        spans->end[i] = end;
+    }
+}
+
+/* Whether the converter met a decimal mark of a kind that the evidence has no example of. */
+static bool is_news(unsigned met, char mark, const tw_evidence *evidence)
+{
+    if (!(met & TW_MET_MARK) ||
+        tw_evidence_has(evidence, mark == ',' ? TW_CELL_COMMA : TW_CELL_POINT))
+        return false;
+    return met & TW_MET_FRACTION ||
+           !tw_evidence_has(evidence,
+                            mark == ',' ? TW_CELL_COMMA_OR_GROUP : TW_CELL_POINT_OR_GROUP);
+}
+
+static void convert_values(const tile *cells, const tw_missing *missing, double *values,
+                           tw_arena *arena)
+{
+    const tw_spelling spelling = cells->field->spelling;
+    const char mark = spelling.decimal_mark ? spelling.decimal_mark : '.';
+    tw_evidence *evidence = &cells->tally->evidence;
+    tw_spans spans;
+
+    find_spans(cells, &spans);
+    const unsigned met = TW_PICK(tw_convert_plain)(&spans, mark, values);
+    const bool every_cell = is_news(met, mark, evidence);
+    evidence->numbers += cells->count;
+    if (!every_cell && !(met & TW_MET_OTHER) && missing->number_count == 0)
+        return;
+
+    for (int64_t i = 0; i < cells->count; i++) {
+        if (!every_cell && !isnan(values[i]) && !tw_is_missing_number(missing, values[i]))
+            continue;
+        const tw_text text = {spans.text + spans.begin[i], spans.end[i] - spans.begin[i]};
+        const tw_cell cell = tw_cell_read(text, missing);
+        evidence->numbers--;
+        tw_evidence_add(evidence, &cell, text, cells->first_row + i, 1, arena);
+        values[i] = tw_cell_value(&cell, spelling);
+    }
+}
+
+static void convert_text(const tile *cells, int32_t *codes, tw_arena *arena)
+{
+    if (!cells->tally->cells)
+        cells->tally->cells = TW_NEW(arena, tw_dictionary, 1);
+    tw_dictionary *dictionary = cells->tally->cells;
+    const int64_t cell = cells->field->cell;
+    for (int64_t i = 0; dictionary && i < cells->count; i++)
+        codes[i] = tw_dictionary_add_padded(dictionary,
+                                            tw_piece_cell(cells->piece, &cells->records[i], cell));
+}
+
+/* All ones are both NaN and the missing code. */
+static void fill_missing(void *items, int64_t count, int64_t item_size)
+{
+    memset(items, 0xff, (size_t)(count * item_size));
+}
+
+static void convert_tile(const tw_builder *builder, worker *self, tile cells)
+{
+    for (int64_t j = 0; j < builder->schema->count; j++) {
+        if (builder->stores[j].item_size == 0)
+            continue;
+        cells.field = &builder->schema->fields[j];
+        cells.tally = &self->tallies[j];
+        const int64_t item_size = tw_field_item_size(cells.field);
+        void *out = builder->stores[j].bytes + cells.first_row * item_size;
+
+        if (cells.field->cell < 0 || !cells.field->guessed)
+            fill_missing(out, cells.count, item_size);
+        else if (cells.field->as_text)
+            convert_text(&cells, out, &self->scratch);
+        else
+            convert_values(&cells, &builder->schema->missing, out, &self->scratch);
+    }
+}
+
+static void convert_piece(void *context, int part, int parts)
+{
+    const tw_builder *builder = context;
+    const tw_piece *piece = &builder->records->pieces[part];
+    worker *self = &builder->workers[part];
+
+    if (!self->tallies)
+        self->tallies = TW_NEW(&self->scratch, tally, builder->schema->count);
+    for (int64_t at = 0; self->tallies && at < piece->count; at += TW_TILE)
+        convert_tile(builder, self,
+                     (tile){.piece = piece,
+                            .records = piece->records + at,
+                            .count = tw_min(TW_TILE, piece->count - at),
+                            .first_row = self->first_row + at});
+
+    const tw_range rows = {self->first_row, self->first_row + piece->count};
+    tw_buffer_append(&self->spans, &rows, sizeof rows);
+    self->scratch.failed |= self->spans.failed;
+}
+
+/* One block holds all columns, so that even short ones get huge pages. */
+static tw_status make_room(tw_builder *builder, int64_t capacity, tw_error *err)
+{
+    const tw_schema *schema = builder->schema;
+    int64_t row_size = 0;
+
+    capacity = tw_round_up(capacity, 16);
+    for (int64_t j = 0; j < schema->count; j++)
+        row_size += tw_field_item_size(&schema->fields[j]);
+    tw_arena storage = {0};
+    char *block = tw_arena_alloc(&storage, capacity, (size_t)row_size);
+    TW_CHECK(tw_arena_check(&storage, err));
+
+    for (int64_t j = 0; j < schema->count; j++) {
+        const store fresh = {block, tw_field_item_size(&schema->fields[j])};
+        if (builder->table->rows > 0)
+            memcpy(block, builder->stores[j].bytes,
+                   (size_t)(builder->table->rows * fresh.item_size));
+        builder->stores[j] = fresh;
+        block += capacity * fresh.item_size;
+    }
+    tw_arena_free(&builder->storage);
+    builder->storage = storage;
+    builder->capacity = capacity;
+    builder->touched.end = builder->table->rows;
+    return TW_OK;
+}
+
+/* Left to chance, all threads would wait for the kernel to clear the same fresh page. */
+static void touch_pages(void *context, int part, int parts)
+{
+    enum { PAGE = 4096 };
+    const tw_builder *builder = context;
+    const tw_range columns = tw_share(builder->schema->count, 1, part, parts);
+
+    for (int64_t j = columns.begin; j < columns.end; j++) {
+        const store *column = &builder->stores[j];
+        for (int64_t at = builder->touched.begin * column->item_size;
+             at < builder->touched.end * column->item_size; at += PAGE)
+            column->bytes[at] = 0;
+    }
+}
+
+static void prepare_fields(tw_builder *builder, const tw_records *records)
+{
+    tw_data *table = builder->table;
+    for (int64_t j = 0; j < builder->schema->count; j++) {
+        tw_field *field = &builder->schema->fields[j];
+        field->clues.separator = records->syntax.separators[0];
+        if (field->cell < 0)
+            tw_column_fault(&table->columns[j], &table->arena, "%s has no column '%s'",
+                            records->input->name, field->name);
+        else if (!field->guessed && field->want != TW_WANT_NOTHING)
+            /* Its cells so far were empty, which is all ones whether it turns out text or not. */
+            tw_field_guess(field, records, builder->schema, &builder->arena);
+    }
+}
+
+tw_status tw_builder_add(tw_builder *builder, const tw_records *records, double share,
+                         tw_error *err)
+{
+    enum { MOST_AHEAD = 1 << 16 };
+    tw_data *table = builder->table;
+    const int64_t rows = table->rows + tw_records_total(records);
+
+    prepare_fields(builder, records);
+    if (rows > builder->capacity || !builder->storage.newest)
+        TW_CHECK(make_room(builder, tw_forecast(rows, share), err));
+    if (rows > builder->touched.end && records->count > 1) {
+        builder->touched.begin = tw_max(builder->touched.end, table->rows);
+        builder->touched.end = tw_min(rows + tw_min(rows, MOST_AHEAD), builder->capacity);
+        tw_parallel(records->count, touch_pages, builder);
+    }
+
+    tw_records_mark_lines(records, table);
+    for (int part = 0; part < records->count; part++) {
+        builder->workers[part].first_row = table->rows;
+        table->rows += records->pieces[part].count;
+    }
+    builder->records = records;
+    tw_parallel(records->count, convert_piece, builder);
+    for (int part = 0; part < records->count; part++)
+        TW_CHECK(tw_arena_check(&builder->workers[part].scratch, err));
+    return tw_arena_check(&builder->arena, err);
+}
+
+/* The level of each of a thread's raw cells, or NULL. Entry -1 is for the missing code. */
+static int32_t *levels_of_cells(const tw_dictionary *cells, const tw_missing *missing,
+                                tw_dictionary *levels, tw_arena *arena)
+{
+    int32_t *level_of = TW_NEW(arena, int32_t, cells->count + 1);
+    arena->failed |= cells->failed;
+    if (!level_of)
+        return NULL;
+
+    tw_buffer cell = {0};
+    *level_of++ = TW_CODE_MISSING;
+    for (int32_t code = 0; code < cells->count; code++) {
+        cell.size = 0;
+        tw_cell_unquote(tw_dictionary_text(cells, code), &cell);
+        const tw_text text = {cell.bytes, cell.size};
+        level_of[code] = missing && tw_is_missing(missing, tw_trim(text))
+                             ? TW_CODE_MISSING
+                             : tw_dictionary_add_level(levels, text);
+    }
+    arena->failed |= cell.failed;
+    tw_buffer_free(&cell);
+    return level_of;
+}
+
+/* Replaces each thread's codes with those of one list of levels. */
+static void finish_text(const tw_builder *builder, int64_t j, worker *self)
+{
+    const tw_field *field = &builder->schema->fields[j];
+    const tw_missing *missing = &builder->schema->missing;
+    const bool words_are_missing = missing->chosen || field->want == TW_WANT_TARGET;
+    tw_column *column = &builder->table->columns[j];
+    int32_t *codes = (int32_t *)builder->stores[j].bytes;
+    tw_dictionary levels = {0};
+
+    for (const worker *each = builder->workers; each < builder->workers + builder->parts; each++) {
+        if (!each->tallies || !each->tallies[j].cells)
+            continue;
+        const int32_t *level_of = levels_of_cells(
+            each->tallies[j].cells, words_are_missing ? missing : NULL, &levels, &self->scratch);
+        const tw_range *spans = (const tw_range *)each->spans.bytes;
+        for (size_t i = 0; level_of && i < each->spans.size / sizeof *spans; i++)
+            for (int64_t row = spans[i].begin; row < spans[i].end; row++)
+                codes[row] = level_of[codes[row]];
+        tw_dictionary_free(each->tallies[j].cells);
+    }
+
+    tw_dictionary_finish(&levels, builder->table, column, codes, &self->results);
+    if (field->want != TW_WANT_TEXT && !self->results.failed && !self->scratch.failed)
+        builder->evidence[j] =
+            tw_evidence_of_levels(column, builder->table->rows, missing, &self->scratch);
+    tw_dictionary_free(&levels);
+}
+
+static void finish_columns(void *context, int part, int parts)
+{
+    const tw_builder *builder = context;
+    int64_t text_columns = 0;
+
+    for (int64_t j = 0; j < builder->schema->count; j++)
+        if (builder->schema->fields[j].as_text && text_columns++ % parts == part)
+            finish_text(builder, j, &builder->workers[part]);
+}
+
+static void finish_values(const tw_builder *builder, int64_t j)
+{
+    tw_column *column = &builder->table->columns[j];
+    column->kind = builder->stores[j].item_size > 0 ? TW_COLUMN_NUMBERS : TW_COLUMN_SKIPPED;
+    if (column->kind == TW_COLUMN_SKIPPED)
+        return;
+    column->numbers = (const double *)builder->stores[j].bytes;
+    for (int part = 0; part < builder->parts; part++)
+        if (builder->workers[part].tallies)
+            tw_evidence_merge(&builder->evidence[j], &builder->workers[part].tallies[j].evidence);
+}
+
+/* Spreadsheets leave columns with neither a name nor a value. */
+static void drop_void_columns(const tw_builder *builder)
+{
+    tw_data *table = builder->table;
+    table->column_count = 0;
+    for (int64_t j = 0; j < builder->schema->count; j++) {
+        const tw_field *field = &builder->schema->fields[j];
+        if (*field->name || field->guessed || field->want == TW_WANT_NOTHING)
+            table->columns[table->column_count++] = table->columns[j];
+    }
+}
+
+tw_status tw_builder_finish(tw_builder *builder, bool *again, tw_error *err)
+{
+    tw_data *table = builder->table;
+    const double work = (double)table->rows * (double)builder->schema->count;
+
+    tw_parallel((int)tw_min(tw_threads_for(work), builder->parts), finish_columns, builder);
+    for (int part = 0; part < builder->parts; part++) {
+        table->arena.failed |= builder->workers[part].scratch.failed;
+        tw_arena_adopt(&table->arena, &builder->workers[part].results);
+    }
+    tw_arena_adopt(&table->arena, &builder->storage);
+    TW_CHECK(tw_arena_check(&table->arena, err));
+
+    for (int64_t j = 0; j < builder->schema->count; j++)
+        if (!builder->schema->fields[j].as_text)
+            finish_values(builder, j);
+    *again = !tw_schema_settle(builder->schema, table, builder->evidence);
+    drop_void_columns(builder);
+    return tw_table_index_columns(table, err);
+}

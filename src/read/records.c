@@ -1,0 +1,192 @@
+#include "read/records.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/threads.h"
+
+enum {
+    PIECE_SIZE = 1 << 19, /* a piece and the positions of its cells stay in a core's cache */
+    LEAST_RECORDS = 32,   /* in a piece, so that the converter has a few to work on at once */
+    LARGEST_WINDOW = 1 << 28
+};
+
+tw_status tw_records_start(tw_records *records, tw_input *input, const tw_body *body, tw_error *err)
+{
+    if (!records->pieces) {
+        records->most = tw_threads_for(INFINITY);
+        records->pieces = TW_NEW(&records->arena, tw_piece, records->most);
+        TW_CHECK(tw_arena_check(&records->arena, err));
+    }
+    const int64_t piece_size = tw_max(PIECE_SIZE, LEAST_RECORDS * (int64_t)body->record_size);
+    records->piece_size = (size_t)tw_min(piece_size, LARGEST_WINDOW / records->most);
+    records->input = input;
+    records->syntax = body->syntax;
+    records->end = body->offset;
+    records->line = body->line;
+    records->count = 0;
+    records->started = records->last = false;
+    return TW_OK;
+}
+
+void tw_records_free(tw_records *records)
+{
+    for (int i = 0; records->pieces && i < records->most; i++)
+        tw_buffer_free(&records->pieces[i].storage);
+    tw_arena_free(&records->arena);
+    *records = (tw_records){0};
+}
+
+int64_t tw_records_total(const tw_records *records)
+{
+    int64_t total = 0;
+    for (int i = 0; i < records->count; i++)
+        total += records->pieces[i].count;
+    return total;
+}
+
+void tw_records_mark_lines(const tw_records *records, tw_data *table)
+{
+    int64_t row = table->rows;
+    for (int part = 0; records->input && part < records->count; part++) {
+        const tw_piece *piece = &records->pieces[part];
+        const tw_record *each = piece->records;
+        const int64_t count = piece->count;
+        const bool unbroken = count > 0 && each[count - 1].line - each[0].line == count - 1;
+        for (int64_t i = 0; i < (unbroken ? 1 : count); i++)
+            tw_table_mark_line(table, row + i, records->input->name,
+                               piece->first_line + each[i].line);
+        row += count;
+    }
+    if (records->input && row == 0) /* messages still name the file */
+        tw_table_mark_line(table, 0, records->input->name, records->line);
+}
+
+int64_t tw_forecast(int64_t count, double share)
+{
+    /* Room that is never used costs nothing, while too little costs a copy. */
+    return share >= 1.0 ? count : (int64_t)((double)count * 1.25 / share);
+}
+
+tw_status tw_piece_split(tw_piece *piece, tw_syntax syntax, tw_error *err)
+{
+    /* Room for the worst case costs nothing, because the pages are never touched. */
+    const size_t room = piece->limit - piece->begin + TW_PADDING;
+    char *storage =
+        tw_buffer_reserve(&piece->storage, room * (sizeof(uint32_t) + sizeof(tw_record)));
+    if (!storage)
+        return TW_FAIL_MEMORY(err);
+    piece->starts = (uint32_t *)storage;
+    piece->records = (tw_record *)(piece->starts + room);
+    TW_PICK(tw_find_cells)(syntax, piece);
+    return TW_OK;
+}
+
+size_t tw_splittable(const tw_input *input)
+{
+    return input->size - (input->size > 0 && input->text[input->size - 1] == '\r');
+}
+
+tw_status tw_refuse_endless(const tw_input *input, int64_t line, tw_error *err)
+{
+    if (input->ended)
+        return TW_FAIL(err, TW_ERROR_DATA, "%s line %" PRId64 ": a quote is never closed",
+                       input->name, line);
+    return TW_FAIL(err, TW_ERROR_DATA,
+                   "%s line %" PRId64 ": the row is longer than the limit of %d MB; is a quote "
+                   "never closed?",
+                   input->name, line, TW_LONGEST_RECORD >> 20);
+}
+
+int64_t tw_piece_line_at(const tw_piece *piece, int64_t offset)
+{
+    int64_t line = piece->first_line;
+    for (int64_t at = piece->begin; at < offset; at++)
+        line += tw_ends_line(piece->text + at);
+    return line;
+}
+
+tw_status tw_refuse_runaway(const tw_input *input, const tw_piece *piece, tw_error *err)
+{
+    const int64_t line = tw_piece_line_at(piece, piece->runaway);
+    return TW_FAIL(err, TW_ERROR_DATA,
+                   "%s line %" PRId64
+                   ": a quote opens a cell and is not closed at its end; a quote "
+                   "within quotes is written twice",
+                   input->name, line);
+}
+
+static void split_piece(void *context, int part, int parts)
+{
+    tw_records *records = context;
+    tw_piece_split(&records->pieces[part], records->syntax, NULL); /* a failure sticks */
+}
+
+/* Cuts at line ends, in the hope that they are not inside quotes. */
+static void cut(tw_records *records, size_t size)
+{
+    const char *text = records->input->text;
+    size_t at = 0;
+
+    records->count = (int)tw_min(tw_threads_for((double)size), records->most);
+    for (int i = 0; i < records->count; i++) {
+        tw_piece *piece = &records->pieces[i];
+        piece->text = text;
+        piece->begin = (uint32_t)at;
+        at = (size_t)tw_max((int64_t)at, tw_share((int64_t)size, 1, i, records->count).end);
+        while (at < size && !tw_ends_line(text + at - 1))
+            at++;
+        piece->limit = (uint32_t)at;
+    }
+}
+
+/* Where a cut did fall inside quotes, the piece after it is split again from its true start. */
+static tw_status join(tw_records *records, tw_error *err)
+{
+    records->end = 0;
+    for (int i = 0; i < records->count; i++) {
+        tw_piece *piece = &records->pieces[i];
+        TW_CHECK(tw_buffer_check(&piece->storage, err));
+        if (piece->begin != records->end) {
+            piece->begin = (uint32_t)records->end;
+            TW_CHECK(tw_piece_split(piece, records->syntax, err));
+        }
+        piece->first_line = records->line;
+        if (piece->runaway >= 0)
+            return tw_refuse_runaway(records->input, piece, err);
+        records->end = piece->end;
+        records->line += piece->lines;
+    }
+    return TW_OK;
+}
+
+tw_status tw_records_next(tw_records *records, tw_error *err)
+{
+    tw_input *input = records->input;
+
+    tw_input_consume(input, records->end);
+    if (records->started && input->size > TW_LONGEST_RECORD)
+        return tw_refuse_endless(input, records->line, err);
+    const size_t size = records->piece_size * (size_t)records->most;
+    TW_CHECK(tw_input_fill(input, size > 2 * input->size ? size : 2 * input->size, err));
+
+    cut(records, tw_splittable(input));
+    tw_parallel(records->count, split_piece, records);
+    TW_CHECK(join(records, err));
+    if (input->ended && records->end < input->size)
+        return tw_refuse_endless(input, records->line, err);
+
+    records->first = !records->started;
+    records->started = true;
+    records->last = input->ended;
+    return TW_OK;
+}
+
+void tw_records_hold_back(tw_records *records, int piece, int64_t record)
+{
+    tw_piece *home = &records->pieces[piece];
+    records->end = home->starts[home->records[record].first];
+    records->line = home->first_line + home->records[record].line;
+    records->count = piece + 1;
+    home->count = record;
+}

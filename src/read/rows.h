@@ -1,0 +1,14 @@
+/* Which records of a delimited file are rows of its table. */
+#ifndef TW_READ_ROWS_H
+#define TW_READ_ROWS_H
+
+#include "read/header.h"
+
+/*
+ * Leaves only rows in the window, each with at least the header's width of cells. Blank lines go,
+ * and so do empty rows and a totals row at the end of the file. A ragged row is an error.
+ */
+tw_status tw_rows_sift(tw_records *records, const tw_header *header, tw_notes *notes,
+                       tw_error *err);
+
+#endif

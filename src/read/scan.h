@@ -1,0 +1,66 @@
+/* The two vectorised steps of reading text: finding the cells, and converting plain numbers. */
+#ifndef TW_READ_SCAN_H
+#define TW_READ_SCAN_H
+
+#include "base/isa.h"
+#include "read/names.h"
+
+typedef struct tw_syntax {
+    char separators[2]; /* the second counts only without quotes */
+    bool quotes;
+} tw_syntax;
+
+/* One line, or several if a quoted cell has line breaks. */
+typedef struct tw_record {
+    uint32_t first, cells; /* its cells among the piece's */
+    uint32_t line;         /* line ends before it in the piece */
+} tw_record;
+
+/* The records in one stretch of padded text. */
+typedef struct tw_piece {
+    const char *text;
+    uint32_t begin, limit; /* the stretch, which starts a record */
+
+    uint32_t *starts; /* cell k is from starts[k] to starts[k + 1] - 1: room for every byte + 64 */
+    tw_record *records; /* room for every byte */
+    int64_t count;
+    uint32_t end, lines; /* after the last whole record */
+    int64_t runaway;     /* where a quote opens that swallows lines and ends mid-cell, or -1 */
+
+    int64_t first_line; /* in the file, from 1 */
+    tw_buffer storage;
+} tw_piece;
+
+typedef void tw_find_cells_kernel(tw_syntax syntax, tw_piece *piece);
+TW_DECLARE_VARIANTS(tw_find_cells_kernel, tw_find_cells);
+
+/* With its quotes and blanks, and the last one of a record with any carriage return. */
+static inline tw_text tw_piece_cell(const tw_piece *piece, const tw_record *record, int64_t cell)
+{
+    const uint32_t *start = &piece->starts[record->first + cell];
+    return (tw_text){piece->text + start[0], start[1] - start[0] - 1};
+}
+
+/* Up to a tile of cells in padded text. */
+enum { TW_TILE = 128 };
+typedef struct tw_spans {
+    const char *text;
+    int64_t count;
+    uint32_t begin[TW_TILE + TW_MAX_LANES], end[TW_TILE + TW_MAX_LANES];
+} tw_spans;
+
+/* What the converter met, as bits. */
+enum {
+    TW_MET_OTHER = 1,   /* a cell that it left as NaN */
+    TW_MET_MARK = 2,    /* a decimal mark */
+    TW_MET_FRACTION = 4 /* a decimal mark that could not be a thousands mark instead */
+};
+
+/*
+ * Converts cells such as -12.5, of up to 23 digits and without leading zeros, with correct
+ * rounding. It writes `count` values and may change the spans past their count.
+ */
+typedef unsigned tw_convert_plain_kernel(tw_spans *spans, char decimal_mark, double *values);
+TW_DECLARE_VARIANTS(tw_convert_plain_kernel, tw_convert_plain);
+
+#endif

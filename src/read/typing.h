@@ -1,0 +1,64 @@
+/* From what a column's cells looked like to its type, its spelling and its fault. */
+#ifndef TW_READ_TYPING_H
+#define TW_READ_TYPING_H
+
+#include "read/cell.h"
+#include "read/reader.h"
+
+/* What the cells of a column have shown. Starts as {0}. */
+typedef struct tw_evidence {
+    uint32_t seen; /* a bit for each kind of cell, then one for each currency */
+    int64_t numbers, dates, strays;
+    struct tw_sighting *sightings; /* the first cell for each bit */
+
+    /* Known only for a column that was read as text. */
+    bool has_levels;
+    int64_t numeric_levels, text_levels; /* dates and measures count as numeric */
+} tw_evidence;
+
+static inline bool tw_evidence_has(const tw_evidence *evidence, tw_cell_kind kind)
+{
+    return evidence->seen >> kind & 1;
+}
+
+/* Counts a cell that occurs `count` times, first in `row`. A failure shows in the arena. */
+void tw_evidence_add(tw_evidence *evidence, const tw_cell *cell, tw_text text, int64_t row,
+                     int64_t count, tw_arena *arena);
+void tw_evidence_merge(tw_evidence *evidence, tw_evidence *more);
+
+/* The evidence of a text column. A failure shows in the arena. */
+tw_evidence tw_evidence_of_levels(const tw_column *column, int64_t rows, const tw_missing *missing,
+                                  tw_arena *arena);
+
+/* The decimal mark and date order that some cell proves and none contradicts. */
+tw_spelling tw_evidence_spelling(const tw_evidence *evidence);
+
+/* Whether reading the cells under these two spellings gives different values. */
+bool tw_evidence_tells_apart(const tw_evidence *evidence, tw_spelling a, tw_spelling b);
+
+tw_column_kind tw_kind_of(const tw_evidence *evidence, tw_want want);
+
+/* What is known of a column's spelling apart from its own cells, from the strongest clue down. */
+typedef struct tw_clues {
+    tw_spelling fixed;      /* by an option, or by rows that are already handed on */
+    tw_spelling neighbours; /* what the other columns agree on */
+    tw_spelling training;
+    char separator; /* or 0 */
+} tw_clues;
+
+/* Collects `neighbours`. Start from {0}; where columns disagree, the result is '?'. */
+void tw_spelling_agree(tw_spelling *agreed, tw_spelling spelling);
+
+/* Sets the spelling of a column of numbers or dates, or else its fault. */
+void tw_settle(tw_data *table, tw_column *column, tw_column_kind kind, tw_want want,
+               const tw_evidence *evidence, const tw_clues *clues);
+
+/* The cell's value under a spelling. */
+static inline double tw_cell_value(const tw_cell *cell, tw_spelling spelling)
+{
+    const bool date = cell->kind == TW_CELL_EITHER_FIRST;
+    return (date ? spelling.date_order == 'm' : spelling.decimal_mark == ',') ? cell->other
+                                                                              : cell->value;
+}
+
+#endif
