@@ -237,7 +237,6 @@ tw_status tw_job_learn_array(tw_job *job, tw_error *err)
     tw_plan *plan = job->draft;
 
     plan->whole_array = true;
-    plan->assume_finite = job->assume_finite;
     plan->first_index = table->libsvm && plan->width > 0 && !uses_index_zero(&table->sparse);
     plan->feature_count = plan->width - plan->first_index;
     if (!table->names)

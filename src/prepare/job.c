@@ -193,16 +193,6 @@ tw_status tw_prepare(const tw_data *table, const tw_options *options,
     return status;
 }
 
-tw_status tw_plan_learn(const tw_data *table, const tw_options *options,
-                        const tw_plan_request *request, tw_plan **plan, tw_notes *notes,
-                        tw_error *err)
-{
-    tw_design design = {0};
-    const tw_status status = tw_prepare(table, options, request, plan, &design, notes, err);
-    tw_design_free(&design);
-    return status;
-}
-
 tw_status tw_plan_examples(const tw_plan *plan, const tw_data *table, const tw_options *options,
                            const bool *selected, tw_design *design, tw_notes *notes, tw_error *err)
 {
@@ -212,7 +202,6 @@ tw_status tw_plan_examples(const tw_plan *plan, const tw_data *table, const tw_o
         .options = options,
         .plan = plan,
         .labelled = true,
-        .assume_finite = plan->assume_finite,
         .design = design,
         .tally = notes ? &tally : NULL,
     };

@@ -58,20 +58,15 @@ typedef struct tw_design {
     tw_arena arena;
 } tw_design;
 
-tw_status tw_plan_learn(const tw_data *table, const tw_options *options,
-                        const tw_plan_request *request, tw_plan **plan, tw_notes *notes,
-                        tw_error *err);
-void tw_plan_free(tw_plan *plan);
-
-/* With the target and weights, for the `selected` rows (NULL for all). `design` starts as {0}. */
-tw_status tw_plan_examples(const tw_plan *plan, const tw_data *table, const tw_options *options,
-                           const bool *selected, tw_design *design, tw_notes *notes, tw_error *err);
-
-/* tw_plan_learn and tw_plan_examples of the training rows, for little more than the price of one.
- */
+/* Learns a plan, and applies it to the training rows. `design` starts as {0}, here and below. */
 tw_status tw_prepare(const tw_data *table, const tw_options *options,
                      const tw_plan_request *request, tw_plan **plan, tw_design *design,
                      tw_notes *notes, tw_error *err);
+void tw_plan_free(tw_plan *plan);
+
+/* With the target and weights, for the `selected` rows (NULL for all). */
+tw_status tw_plan_examples(const tw_plan *plan, const tw_data *table, const tw_options *options,
+                           const bool *selected, tw_design *design, tw_notes *notes, tw_error *err);
 
 /*
  * Without a target, to predict for. A row that can have no prediction weighs 0. With

@@ -90,7 +90,6 @@ struct tw_plan {
 
     /* An array taken whole has no variables or terms: feature j is its column first_index + j. */
     bool whole_array;
-    bool assume_finite;
     int64_t first_index;
 
     bool columnar; /* for a nonlinear model */

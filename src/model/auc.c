@@ -1,0 +1,178 @@
+/* A histogram of the scores orders nearly all pairs. Only rows that share a bin need sorting. */
+#include "model/auc.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "base/threads.h"
+
+enum { MOST_BINS = 8192, SAMPLE = 32, ROW_WORK = 4, MOST_ALWAYS_EXACT = 100000, TILE = 256 };
+
+/* In a hurry, a bin with less than this share of the pairs is taken as a tie. */
+static const double NEGLIGIBLE_SHARE = 1e-7;
+
+typedef struct bin {
+    double weight[2]; /* of each class */
+    double least, greatest;
+} bin;
+
+typedef struct ranked {
+    double score;
+    double weight; /* negative for the class 0 */
+} ranked;
+
+typedef struct histogram {
+    const tw_examples *rows;
+    const double *scores;
+    double centre, scale;
+    int64_t size;
+    bin *bins; /* `size` for each part; the first part's end up with the totals */
+} histogram;
+
+static int compare_scores(const void *left, const void *right)
+{
+    const double a = ((const ranked *)left)->score;
+    const double b = ((const ranked *)right)->score;
+    return (a > b) - (a < b);
+}
+
+/* Fits the bins to where most scores lie. A poor guess costs only time. */
+static void place_bins(histogram *h)
+{
+    tw_random random = {0};
+    ranked sample[SAMPLE];
+    for (int i = 0; i < SAMPLE; i++) {
+        const double score = h->scores[tw_random_below(&random, h->rows->x.rows)];
+        sample[i] = (ranked){isfinite(score) ? score : 0.0, 0.0};
+    }
+    qsort(sample, SAMPLE, sizeof *sample, compare_scores);
+    const double spread = sample[SAMPLE * 7 / 8].score - sample[SAMPLE / 8].score;
+    h->centre = sample[SAMPLE / 2].score;
+    h->scale = spread > 1e-100 && spread < 1e100 ? 2.0 / spread : 1.0;
+}
+
+/* Squashes the real line into the bins. No step can round a larger score to a smaller number. */
+static inline int32_t bin_of(const histogram *h, double score)
+{
+    const double half = 0.5 * (double)(h->size - 1);
+    const double apart = (score - h->centre) * h->scale;
+    const double place = half + copysign(half - half / (1.0 + fabs(apart)), apart);
+    return (int32_t)(place > 0.0 ? place : 0.0);
+}
+
+static void fill_part(void *context, int part, int parts)
+{
+    const histogram h = *(const histogram *)context;
+    const tw_range share = tw_share(h.rows->x.rows, TILE, part, parts);
+    const double *y = h.rows->y;
+    const double *weight = h.rows->weight;
+    bin *bins = h.bins + part * h.size;
+
+    for (int64_t b = 0; b < h.size; b++)
+        bins[b] = (bin){.least = INFINITY, .greatest = -INFINITY};
+    for (int64_t i = share.begin; i < share.end; i++) {
+        const double score = h.scores[i];
+        bin *own = &bins[bin_of(&h, score)];
+        own->weight[(int)y[i]] += weight ? weight[i] : 1.0;
+        own->least = score < own->least ? score : own->least;
+        own->greatest = score > own->greatest ? score : own->greatest;
+    }
+}
+
+static void merge_parts(const histogram *h, int parts)
+{
+    for (int64_t b = h->size; b < parts * h->size; b++) {
+        bin *total = &h->bins[b % h->size];
+        total->weight[0] += h->bins[b].weight[0];
+        total->weight[1] += h->bins[b].weight[1];
+        total->least = fmin(total->least, h->bins[b].least);
+        total->greatest = fmax(total->greatest, h->bins[b].greatest);
+    }
+}
+
+static double ordered_among(ranked *items, int64_t count)
+{
+    double ordered = 0.0;
+    double negative_below = 0.0;
+
+    qsort(items, (size_t)count, sizeof *items, compare_scores);
+    for (int64_t i = 0; i < count;) {
+        double tied[2] = {0.0, 0.0};
+        const double score = items[i].score;
+        do
+            tied[items[i].weight > 0.0] += fabs(items[i].weight);
+        while (++i < count && items[i].score == score);
+        ordered += tied[1] * (negative_below + 0.5 * tied[0]);
+        negative_below += tied[0];
+    }
+    return ordered;
+}
+
+/* Counts the ordered pairs within the bins that are marked `doubtful`. */
+static tw_status settle(const histogram *h, const bool *doubtful, tw_arena *arena, double *ordered,
+                        tw_error *err)
+{
+    const tw_examples *rows = h->rows;
+    int64_t *next = TW_NEW(arena, int64_t, h->size + 1);
+    TW_CHECK(tw_arena_check(arena, err));
+    for (int64_t i = 0; i < rows->x.rows; i++) {
+        const int32_t b = bin_of(h, h->scores[i]);
+        next[b + 1] += doubtful[b];
+    }
+    for (int64_t b = 0; b < h->size; b++)
+        next[b + 1] += next[b];
+
+    ranked *items = TW_NEW(arena, ranked, next[h->size]);
+    TW_CHECK(tw_arena_check(arena, err));
+    for (int64_t i = 0; i < rows->x.rows; i++) {
+        const int32_t b = bin_of(h, h->scores[i]);
+        const double weight = rows->weight ? rows->weight[i] : 1.0;
+        if (doubtful[b])
+            items[next[b]++] = (ranked){h->scores[i], copysign(weight, rows->y[i] - 0.5)};
+    }
+    for (int64_t b = 0, start = 0; b < h->size; start = next[b++])
+        if (doubtful[b])
+            *ordered += ordered_among(items + start, next[b] - start);
+    return TW_OK;
+}
+
+tw_status tw_count_pairs(const tw_examples *rows, const double *scores, bool hurried,
+                         tw_pairs *pairs, tw_error *err)
+{
+    tw_status status = TW_OK;
+    tw_arena arena = {0};
+    const int parts = tw_threads_for((double)(ROW_WORK * rows->x.rows));
+    histogram h = {.rows = rows, .scores = scores, .size = tw_min(MOST_BINS, 2 * rows->x.rows)};
+
+    h.bins = TW_NEW(&arena, bin, h.size * parts);
+    bool *doubtful = TW_NEW(&arena, bool, h.size);
+    TW_TRY(tw_arena_check(&arena, err));
+    place_bins(&h);
+    tw_parallel(parts, fill_part, &h);
+    merge_parts(&h, parts);
+
+    double total[2] = {0.0, 0.0};
+    *pairs = (tw_pairs){0};
+    for (const bin *each = h.bins; each < h.bins + h.size; each++) {
+        pairs->ordered += each->weight[1] * total[0];
+        total[0] += each->weight[0];
+        total[1] += each->weight[1];
+    }
+    pairs->all = total[0] * total[1];
+
+    const bool rough = hurried && rows->x.rows > MOST_ALWAYS_EXACT;
+    bool any_doubt = false;
+    for (int64_t b = 0; b < h.size; b++) {
+        const double within = h.bins[b].weight[0] * h.bins[b].weight[1];
+        doubtful[b] = h.bins[b].least < h.bins[b].greatest &&
+                      within > (rough ? NEGLIGIBLE_SHARE * pairs->all : 0.0);
+        pairs->ordered += doubtful[b] ? 0.0 : 0.5 * within;
+        any_doubt |= doubtful[b];
+    }
+    if (any_doubt)
+        TW_TRY(settle(&h, doubtful, &arena, &pairs->ordered, err));
+done:
+    tw_arena_free(&arena);
+    return status;
+}
