@@ -120,6 +120,21 @@ static tw_status measure_elsewhere(const tw_fitting *fitting, tw_trial trial, co
     return status;
 }
 
+static tw_status measure_test_file(const tw_fitting *fitting, tw_buffer *metrics, tw_error *err)
+{
+    const tw_options *options = &fitting->options;
+    tw_data *test = NULL;
+    tw_status status = tw_data_read_for(fitting->model, &options->test, 1, options, &test, err);
+    if (status == TW_OK) {
+        const tw_trial trial = {.model = fitting->model, .data = test, .options = options};
+        status = measure_elsewhere(fitting, trial, "test", metrics, err);
+    }
+    if (status != TW_OK)
+        tw_error_prefix(err, "--test: ");
+    tw_data_free(test);
+    return status;
+}
+
 /* The options of the main fit, without its side effects and its search for a penalty. */
 static tw_options options_for_folds(const tw_fitting *whole)
 {
@@ -236,7 +251,7 @@ static tw_status measure(const tw_fitting *fitting, tw_arena *arena, tw_buffer *
                                 .selected = fitting->holdout};
         TW_CHECK(measure_elsewhere(fitting, trial, "holdout", metrics, err));
     }
-    return TW_OK;
+    return fitting->options.test ? measure_test_file(fitting, metrics, err) : TW_OK;
 }
 
 /* Puts what reading found before what fitting found. */
