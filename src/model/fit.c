@@ -6,12 +6,15 @@
 
 #include "base/text.h"
 #include "base/vector.h"
+#include "loss/kinks.h"
 #include "matrix/moments.h"
 #include "model/baseline.h"
+#include "model/drive.h"
+#include "model/formula_fit.h"
 #include "model/huber.h"
 #include "model/linear_fit.h"
 #include "model/loss_choice.h"
-#include "model/textbook.h"
+#include "model/start.h"
 
 tw_status tw_fitting_set_baseline(tw_fitting *fitting, tw_error *err)
 {
@@ -44,9 +47,13 @@ tw_status tw_fitting_prepare(tw_fitting *fitting, tw_error *err)
     TW_CHECK(tw_model_new(&fitting->model, err));
     tw_model *model = fitting->model;
     tw_notes_extend(&model->notes, &fitting->data->notes);
-    TW_CHECK(tw_prepare(fitting->data, options, &fitting->request, &model->plan, &fitting->design,
-                        &model->notes, err));
+    if (options->start && fitting->textbook)
+        TW_CHECK(tw_prepare_as_start(fitting, err));
+    else
+        TW_CHECK(tw_prepare(fitting->data, options, &fitting->request, &model->plan,
+                            &fitting->design, &model->notes, err));
     TW_CHECK(tw_check_labels(loss, fitting->data, model->plan, &fitting->design.examples, err));
+    TW_CHECK(tw_examine_loss(loss, &fitting->design.examples, err));
 
     if (loss->type->link == TW_LINK_SOFTMAX)
         loss->outputs = tw_plan_class_count(model->plan);
@@ -66,19 +73,6 @@ tw_status tw_fitting_prepare(tw_fitting *fitting, tw_error *err)
     info->rows_used = fitting->design.rows_used;
     info->weight_sum = tw_weight_sum(&fitting->design.examples);
     return tw_fitting_set_baseline(fitting, err);
-}
-
-void tw_record_run(tw_model *model, const tw_solver *solver, const tw_run *run)
-{
-    tw_model_info *info = &model->info;
-
-    info->outcome = run->outcome;
-    info->method = solver->name;
-    info->iterations = run->iteration;
-    info->evaluations = run->objective->evaluations;
-    info->objective = run->value;
-    info->grad_norm = run->grad_norm;
-    info->gap = run->outcome == TW_DIVERGED ? NAN : run->gap;
 }
 
 static tw_status attempt(tw_fitting *fitting, tw_strengths strengths, tw_separation *separation,
@@ -179,6 +173,8 @@ tw_status tw_fitting_run(tw_fitting *fitting, tw_error *err)
     const tw_options *options = &fitting->options;
     tw_notes notes = {0};
 
+    TW_TRY(tw_check_method(options, err));
+    TW_TRY(tw_open_start(fitting, err));
     TW_TRY(
         tw_choose_loss(fitting->data, options, &fitting->loss_arena, &fitting->loss, &notes, err));
     fitting->textbook = tw_method_is_textbook(options->method);
@@ -224,4 +220,5 @@ void tw_fitting_free(tw_fitting *fitting)
 {
     discard_attempt(fitting);
     tw_arena_free(&fitting->loss_arena);
+    tw_model_free(fitting->resumed);
 }

@@ -20,7 +20,8 @@ typedef struct tw_fitting {
     tw_loss loss;
     tw_plan_request request;
     bool textbook;
-    tw_linear linear; /* unused for a formula */
+    tw_model *resumed; /* loaded for --resume */
+    tw_linear linear;  /* unused for a formula */
     tw_arena arena;
     tw_arena loss_arena; /* for the state of a loss that is not built in */
 } tw_fitting;
@@ -42,8 +43,5 @@ tw_status tw_fitting_prepare(tw_fitting *fitting, tw_error *err);
 
 /* Fits the baseline again, after the loss has changed. */
 tw_status tw_fitting_set_baseline(tw_fitting *fitting, tw_error *err);
-
-/* Copies how a run ended into the model. */
-void tw_record_run(tw_model *model, const tw_solver *solver, const tw_run *run);
 
 #endif

@@ -48,23 +48,6 @@ void tw_formula_free(tw_formula *formula)
     *formula = (tw_formula){0};
 }
 
-/* Borrows the column if it is stored as doubles in a row, and copies it otherwise. */
-static const double *dense_column(const tw_block *block, int64_t column, int64_t rows,
-                                  tw_arena *arena)
-{
-    const bool by_rows = block->kind == TW_BLOCK_ROWS;
-    const void *values = by_rows ? block->values : block->column[column];
-    const int64_t first = by_rows ? column : 0, stride = by_rows ? block->row_stride : 1;
-
-    if (block->type == TW_FLOAT64 && stride == 1)
-        return (const double *)values + first;
-    double *copy = TW_NEW(arena, double, rows);
-    for (int64_t i = 0; copy && i < rows; i++)
-        copy[i] = block->type == TW_FLOAT64 ? ((const double *)values)[first + i * stride]
-                                            : ((const float *)values)[first + i * stride];
-    return copy;
-}
-
 tw_status tw_formula_scores(const tw_model *model, const tw_matrix *x, double *scores,
                             tw_error *err)
 {
@@ -81,14 +64,11 @@ tw_status tw_formula_scores(const tw_model *model, const tw_matrix *x, double *s
     const double **inputs = TW_NEW(&formula.arena, const double *, name_count);
     bool *per_row = TW_NEW(&formula.arena, bool, name_count);
     TW_TRY(tw_arena_check(&formula.arena, err));
-    int next = 0;
-    for (; next < formula.parameter_count; next++)
-        inputs[formula.numbers[next]] = &model->info.coef[next];
-    for (const tw_block *block = x->blocks; block < x->blocks + x->block_count; block++) {
-        for (int64_t column = 0; column < block->columns; column++, next++) {
-            inputs[formula.numbers[next]] = dense_column(block, column, x->rows, &formula.arena);
-            per_row[formula.numbers[next]] = true;
-        }
+    for (int i = 0; i < name_count; i++) {
+        const int column = i - formula.parameter_count;
+        per_row[formula.numbers[i]] = column >= 0;
+        inputs[formula.numbers[i]] =
+            column >= 0 ? x->blocks[0].column[column] : &model->info.coef[i];
     }
     const tw_node root = tw_expr_root(formula.expr);
     TW_TRY(tw_program_compile(formula.expr, &root, 1, per_row, &formula.arena, &program, err));

@@ -21,7 +21,8 @@ tw_status tw_formula_parse(const char *text, const char *const *parameters, int6
                            tw_formula *formula, tw_error *err);
 void tw_formula_free(tw_formula *formula);
 
-/* The value of a model's formula for each row of `x`, whose columns are its variables. */
+/* The value of a model's formula for each row of `x`, which is its variables as one COLUMNS block.
+ */
 tw_status tw_formula_scores(const tw_model *model, const tw_matrix *x, double *scores,
                             tw_error *err);
 

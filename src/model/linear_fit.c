@@ -4,8 +4,10 @@
 
 #include "base/vector.h"
 #include "model/collinear.h"
+#include "model/drive.h"
 #include "model/inference.h"
 #include "model/method.h"
+#include "model/start.h"
 #include "model/textbook.h"
 #include "solver/risk_solvers.h"
 #include "solver/trace.h"

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "model/custom_loss.h"
+#include "loss/custom.h"
 #include "model/model.h"
 
 static tw_status guess_loss(const tw_data *data, const tw_options *options, const char **name,

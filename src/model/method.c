@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/collinear.h"
+#include "model/drive.h"
 #include "solver/preconditioner.h"
 #include "solver/risk_solvers.h"
 
@@ -102,5 +103,5 @@ tw_status tw_choose_solver(const tw_risk *risk, const char *method, const tw_sol
             return *solver ? TW_OK : refuse(risk, method, err);
         }
     }
-    return TW_FAIL(err, TW_ERROR_USAGE, "unknown method '%s'", method);
+    return tw_refuse_method(method, err);
 }

@@ -120,3 +120,39 @@ tw_status tw_probe_curvature(tw_run *run, bool smooth, double *curvature, tw_err
     *curvature = 2.0 * fmax(fmax(here, there), 0.5 / rate);
     return TW_OK;
 }
+
+/* Forward differences, or backward ones at an upper bound. */
+static tw_status difference_gradients(tw_run *run, double *hessian, double *moved, tw_error *err)
+{
+    const int64_t size = run->objective->size;
+    double value = 0.0;
+
+    tw_copy(size, run->parameters, moved);
+    for (int64_t j = 0; j < size; j++) {
+        const double own = run->parameters[j], reach = 1e-6 * (fabs(own) + 1e-2);
+        double *row = hessian + j * size;
+        moved[j] += own + reach > tw_element_or(run->objective->penalty.upper, j, INFINITY) ? -reach
+                                                                                            : reach;
+        TW_CHECK(tw_objective_evaluate(run->objective, moved, &value, row, err));
+        tw_add_scaled(size, row, -1.0, run->gradient, row);
+        tw_scale(size, 1.0 / (moved[j] - own), row);
+        moved[j] = own;
+        for (int64_t k = 0; k < j; k++)
+            row[k] = hessian[k * size + j] = 0.5 * (row[k] + hessian[k * size + j]);
+    }
+    return TW_OK;
+}
+
+tw_status tw_run_hessian(tw_run *run, double *hessian, double *scratch, tw_error *err)
+{
+    tw_objective *objective = run->objective;
+    tw_risk *risk = tw_risk_of(objective);
+
+    if (!risk && !objective->type->hessian)
+        return difference_gradients(run, hessian, scratch, err);
+    TW_CHECK(risk ? tw_risk_hessian(risk, (tw_sample){0}, hessian, err)
+                  : objective->type->hessian(objective, run->parameters, hessian, err));
+    for (int64_t j = 0; objective->penalty.l2 && j < objective->size; j++)
+        hessian[j * objective->size + j] += objective->penalty.l2[j];
+    return TW_OK;
+}

@@ -22,4 +22,10 @@ tw_status tw_largest_gram_eigenvalue(const tw_risk *risk, double *largest, tw_er
  */
 tw_status tw_probe_curvature(tw_run *run, bool smooth, double *curvature, tw_error *err);
 
+/*
+ * The size x size Hessian with L2 at the run's iterate, which was evaluated last: the objective's
+ * own, or else from differences of gradients. `scratch` holds `size` numbers.
+ */
+tw_status tw_run_hessian(tw_run *run, double *hessian, double *scratch, tw_error *err);
+
 #endif

@@ -97,7 +97,9 @@ tw_status tw_solve(const tw_solver *solver, tw_run *run, tw_error *err)
             next_progress = run->iteration + run->progress_every;
         }
         run->holdout_value = NAN;
-        TW_CHECK(run->displaced ? solver->start(run, err) : solver->step(run, err));
-        run->displaced = false;
+        const tw_solver *successor = run->successor;
+        run->successor = NULL;
+        solver = successor ? successor : solver;
+        TW_CHECK(successor ? solver->start(run, err) : solver->step(run, err));
     }
 }

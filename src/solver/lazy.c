@@ -35,7 +35,7 @@ struct tw_lazy {
     int32_t *stamp;
 
     /* The columns of the coming update, each with its outputs side by side. */
-    tw_coordinates gathered;
+    tw_rule_arrays gathered;
     double *gradient, *sum;
     int64_t *columns;
     int32_t count;
@@ -106,7 +106,7 @@ static double *room_like(const double *array, const tw_risk *risk, tw_arena *are
 tw_status tw_lazy_new(tw_updater *updater, const tw_risk *risk, tw_arena *arena, tw_lazy **lazy,
                       tw_error *err)
 {
-    const tw_coordinates *all = &updater->all;
+    const tw_rule_arrays *all = &updater->all;
     const double l1 = common_value(risk, risk->objective.penalty.l1);
     const double l2 = common_value(risk, risk->objective.penalty.l2);
 
@@ -147,7 +147,7 @@ tw_status tw_lazy_new(tw_updater *updater, const tw_risk *risk, tw_arena *arena,
 static inline double catch_up(const tw_lazy *lazy, int64_t at, int32_t then)
 {
     const tw_updater *updater = lazy->updater;
-    const tw_coordinates *all = &updater->all;
+    const tw_rule_arrays *all = &updater->all;
     const elapsed *from = &lazy->elapsed[then], *to = &lazy->elapsed[lazy->now];
     double weight = all->weights[at];
 
@@ -169,7 +169,7 @@ static inline double catch_up(const tw_lazy *lazy, int64_t at, int32_t then)
 static inline void gather(tw_lazy *lazy, int64_t column)
 {
     const tw_updater *updater = lazy->updater;
-    const tw_coordinates *all = &updater->all, *part = &lazy->gathered;
+    const tw_rule_arrays *all = &updater->all, *part = &lazy->gathered;
     const bool penalised = column >= lazy->intercept;
 
     for (int64_t k = 0; k < lazy->outputs; k++) {

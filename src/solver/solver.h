@@ -56,7 +56,13 @@ struct tw_run {
     tw_outcome outcome;
     char reason[64]; /* a phrase such as "5 epochs", or empty */
     bool stalled;    /* it ended because no step would lower the value */
-    bool displaced;  /* an observer moved `parameters`, so the solver must start again */
+
+    /* An observer may reopen a finished run by naming a solver to go on from `parameters`. */
+    const tw_solver *successor;
+
+    /* For a trust region, which sets them if they are NULL or 0. A later run may take them over. */
+    double *scale; /* makes the parameters comparable */
+    double radius; /* in those units */
 
     /* The true minimum in published units, where a textbook method knows it; else NULL. */
     const double *optimum;

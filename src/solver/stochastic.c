@@ -13,11 +13,12 @@ tw_status tw_stochastic_init(tw_stochastic *stochastic, tw_run *run, int64_t bat
     const tw_risk *risk = tw_risk_of(run->objective);
     const tw_examples *examples = risk ? &risk->examples : run->objective->rows;
 
-    *stochastic = (tw_stochastic){.objective = run->objective,
-                                  .options = run->options,
-                                  .batch_size = batch_size,
-                                  .per_epoch = 1,
-                                  .random = {(uint64_t)run->options->seed}};
+    *stochastic = (tw_stochastic){
+        .objective = run->objective,
+        .options = run->options,
+        .batch_size = batch_size,
+        .per_epoch = 1,
+        .random = {(uint64_t)run->options->seed + (uint64_t)tw_max(run->options->updates_made, 0)}};
     if (!examples || batch_size >= examples->x.rows)
         return TW_OK;
 

@@ -19,8 +19,9 @@ static const char *objective_name(tw_objective *objective)
 {
     const tw_risk *risk = tw_risk_of(objective);
 
-    if (risk && tw_loss_is(risk->loss, TW_LOSS_QUADRATIC) && !objective->penalty.l1 &&
-        !objective->penalty.l2)
+    if (objective->penalty.l1 || objective->penalty.l2)
+        return "loss";
+    if (risk && tw_loss_is(risk->loss, TW_LOSS_QUADRATIC))
         return "mse";
     return objective->name ? objective->name : "loss";
 }

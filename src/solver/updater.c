@@ -25,8 +25,8 @@ static double *padded(tw_arena *arena, int64_t size, const double *values, doubl
     return copy;
 }
 
-static tw_status init_coordinates(tw_coordinates *all, const tw_updater *updater, tw_run *run,
-                                  tw_error *err)
+static tw_status init_arrays(tw_rule_arrays *all, const tw_updater *updater, tw_run *run,
+                             tw_error *err)
 {
     const tw_penalty *penalty = &run->objective->penalty;
     const tw_risk *risk = tw_risk_of(run->objective);
@@ -34,7 +34,7 @@ static tw_status init_coordinates(tw_coordinates *all, const tw_updater *updater
     const bool bounded = penalty->lower || penalty->upper || penalty->held;
     tw_arena *arena = &run->arena;
 
-    *all = (tw_coordinates){
+    *all = (tw_rule_arrays){
         .size = size,
         .weights = padded(arena, size, run->parameters, 0.0),
         .decays = updater->step.weight_decay > 0.0 ? padded(arena, size, NULL, 1.0) : NULL,
@@ -79,7 +79,7 @@ tw_status tw_updater_init(tw_updater *updater, const tw_rule *rule, tw_run *run,
         .sum = averages ? padded(&run->arena, run->objective->size, NULL, 0.0) : NULL,
     };
     updater->average_from = tw_max(options->average_from - updater->made_earlier, 1);
-    TW_CHECK(init_coordinates(&updater->all, updater, run, err));
+    TW_CHECK(init_arrays(&updater->all, updater, run, err));
     return tw_schedule_init(options, updater->made_earlier + updates, &updater->schedule, err);
 }
 

@@ -11,7 +11,7 @@ typedef struct tw_updater {
     const tw_rule *rule;
     tw_rule_step step;
     tw_schedule schedule; /* its owner sets the rate */
-    tw_coordinates all;
+    tw_rule_arrays all;
     int64_t made, made_earlier; /* updates in this run, and before it */
 
     double clip, noise;
@@ -44,7 +44,7 @@ static inline bool tw_updater_disturbs(const tw_updater *updater)
 void tw_updater_count(tw_updater *updater, int64_t size, const double *weights, double *sum);
 
 /* Updates `at`, which is `all` or a gathered part of it with its part of `sum`. */
-static inline void tw_updater_apply(tw_updater *updater, const tw_coordinates *at, double *gradient,
+static inline void tw_updater_apply(tw_updater *updater, const tw_rule_arrays *at, double *gradient,
                                     double *sum)
 {
     tw_rule_step *step = &updater->step;

@@ -16,14 +16,14 @@ typedef struct tw_rule_step {
 } tw_rule_step;
 
 /* Each array is padded with zeros to a multiple of TW_MAX_LANES. */
-typedef struct tw_coordinates {
+typedef struct tw_rule_arrays {
     int64_t size;
     double *weights;
     double *slot[TW_RULE_SLOTS]; /* the rule's memory */
     double *decays;              /* 1 where weight decay applies; NULL without any */
     double *l1;                  /* NULL without an L1 penalty */
     double *lower, *upper;       /* both NULL without bounds */
-} tw_coordinates;
+} tw_rule_arrays;
 
 /* What a gradient of zero does, which decides whether a sparse row's step can skip a coordinate. */
 typedef enum tw_rule_idling {
@@ -47,7 +47,7 @@ typedef struct tw_rule {
     double stride, fixed_rate;
 
     /* Moves the weights, then shrinks them for L1 and clamps them to their bounds. */
-    void (*update)(const tw_coordinates *at, const double *gradient, const tw_rule_step *step);
+    void (*update)(const tw_rule_arrays *at, const double *gradient, const tw_rule_step *step);
 } tw_rule;
 
 /* Ends with NULL. */

@@ -20,11 +20,11 @@ TW_INLINE vreal running_mean(vreal mean, vreal value, double decay)
     return decay * mean + (1.0 - decay) * value;
 }
 
-TW_INLINE void sweep(rule_formula *formula, int slots, const tw_coordinates *coordinates,
+TW_INLINE void sweep(rule_formula *formula, int slots, const tw_rule_arrays *arrays,
                      const double *gradient, const tw_rule_step *shared)
 {
     /* Copies, which the stores below cannot alias. */
-    const tw_coordinates at = *coordinates;
+    const tw_rule_arrays at = *arrays;
     const tw_rule_step step = *shared;
 
     for (int64_t i = 0; i < at.size; i += TW_LANES) {
@@ -50,7 +50,7 @@ TW_INLINE void sweep(rule_formula *formula, int slots, const tw_coordinates *coo
 
 /* Defines the tw_rule `title`_rule. Further arguments are its fields. */
 #define DEFINE_RULE(title, formula, slot_count, ...)                             \
-    static void title##_update(const tw_coordinates *at, const double *gradient, \
+    static void title##_update(const tw_rule_arrays *at, const double *gradient, \
                                const tw_rule_step *step)                         \
     {                                                                            \
         sweep(formula, slot_count, at, gradient, step);                          \

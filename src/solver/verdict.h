@@ -1,0 +1,21 @@
+/*
+ * A second look at where a general solver has stopped. A wrong gradient is named, a stall at a kink
+ * goes on to the bundle method, and a saddle, maximum or plateau is not called a minimum.
+ */
+#ifndef TW_SOLVER_VERDICT_H
+#define TW_SOLVER_VERDICT_H
+
+#include "solver/solver.h"
+
+typedef struct tw_verdict {
+    const tw_solver *solver; /* to go on with from a saddle; NULL only reports what is found */
+    bool doubts_gradient;    /* it is the caller's own */
+    bool doubts_curvature;
+    int reopened;
+    bool bundled;
+} tw_verdict;
+
+/* Add it before the tracer. */
+tw_observer tw_verdict_observer(tw_verdict *verdict);
+
+#endif
