@@ -77,7 +77,7 @@ tw_status tw_data_set_labels(tw_data *data, const int32_t *codes, const char *co
         own_codes[i] = codes[i] < 0 ? TW_CODE_MISSING : level_of[codes[i]];
     }
 
-    tw_column target = {.name = ROLE_NAMES[TW_TARGET]};
+    tw_column target = {.name = ROLE_NAMES[TW_TARGET], .origin = TW_TEXT_CATEGORIES};
     tw_dictionary_finish(&levels, data, &target, own_codes, &data->arena);
     TW_TRY(tw_arena_check(&data->arena, err));
     data->given[TW_TARGET] = target;

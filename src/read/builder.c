@@ -294,17 +294,15 @@ tw_status tw_builder_add(tw_builder *builder, const tw_records *records, double 
     return tw_arena_check(&builder->arena, err);
 }
 
-/* The level of each of a thread's raw cells, or NULL. Entry -1 is for the missing code. */
+/* The level of each of a thread's raw cells, or NULL. */
 static int32_t *levels_of_cells(const tw_dictionary *cells, const tw_missing *missing,
                                 tw_dictionary *levels, tw_arena *arena)
 {
-    int32_t *level_of = TW_NEW(arena, int32_t, cells->count + 1);
-    arena->failed |= cells->failed;
+    int32_t *level_of = tw_dictionary_map(cells, arena);
     if (!level_of)
         return NULL;
 
     tw_buffer cell = {0};
-    *level_of++ = TW_CODE_MISSING;
     for (int32_t code = 0; code < cells->count; code++) {
         cell.size = 0;
         tw_cell_unquote(tw_dictionary_text(cells, code), &cell);
@@ -335,8 +333,7 @@ static void finish_text(const tw_builder *builder, int64_t j, worker *self)
             each->tallies[j].cells, words_are_missing ? missing : NULL, &levels, &self->scratch);
         const tw_range *spans = (const tw_range *)each->spans.bytes;
         for (size_t i = 0; level_of && i < each->spans.size / sizeof *spans; i++)
-            for (int64_t row = spans[i].begin; row < spans[i].end; row++)
-                codes[row] = level_of[codes[row]];
+            tw_recode(spans[i].end - spans[i].begin, level_of, codes + spans[i].begin);
         tw_dictionary_free(each->tallies[j].cells);
     }
 

@@ -143,6 +143,22 @@ void tw_dictionary_finish(const tw_dictionary *levels, const tw_data *table, tw_
     }
 }
 
+int32_t *tw_dictionary_map(const tw_dictionary *dictionary, tw_arena *arena)
+{
+    int32_t *map = TW_NEW(arena, int32_t, (int64_t)dictionary->count + 1);
+    arena->failed |= dictionary->failed;
+    if (!map)
+        return NULL;
+    *map = TW_CODE_MISSING;
+    return map + 1;
+}
+
+void tw_recode(int64_t count, const int32_t *map, int32_t *codes)
+{
+    for (int64_t i = 0; i < count; i++)
+        codes[i] = map[codes[i]];
+}
+
 void tw_dictionary_free(tw_dictionary *dictionary)
 {
     tw_buffer_free(&dictionary->texts);

@@ -41,6 +41,10 @@ tw_text tw_dictionary_text(const tw_dictionary *dictionary, int32_t code);
 void tw_dictionary_finish(const tw_dictionary *levels, const tw_data *table, tw_column *column,
                           int32_t *codes, tw_arena *arena);
 
+/* Room for a new code in place of each old one, with TW_CODE_MISSING at -1; NULL on failure. */
+int32_t *tw_dictionary_map(const tw_dictionary *dictionary, tw_arena *arena);
+void tw_recode(int64_t count, const int32_t *map, int32_t *codes);
+
 void tw_dictionary_free(tw_dictionary *dictionary);
 
 static inline size_t tw_dictionary_home(const tw_dictionary *dictionary, uint64_t key)

@@ -37,6 +37,14 @@ tw_status tw_read_fields(const char *const *names, const char *const *fields, in
                          const tw_read_request *request, const tw_options *options, tw_data **table,
                          tw_error *err);
 
+/*
+ * Types a copy of a data frame's text column as `want` would have typed it in a file. Any other
+ * column is left as it is. `training` is as in a request, and `arena` holds the new values.
+ */
+tw_status tw_column_retype(const tw_data *table, tw_want want, tw_spelling training,
+                           const tw_options *options, tw_arena *arena, tw_column *column,
+                           tw_error *err);
+
 /* Verbatim cells: cell i is bytes[starts[i]] up to bytes[starts[i + 1]], without its quotes. */
 typedef struct tw_cells {
     const char *name; /* as the header has it */

@@ -2,14 +2,6 @@
 #include "base/text.h"
 #include "read/builder.h"
 
-static tw_spelling spelling_of_options(const tw_options *options)
-{
-    return (tw_spelling){
-        .decimal_mark = options->decimal ? options->decimal[0] : '\0',
-        .date_order = options->date_order ? options->date_order[0] : '\0',
-    };
-}
-
 tw_status tw_schema_init(tw_schema *schema, const char *const *names, int64_t count,
                          const tw_read_request *request, const tw_options *options, tw_arena *arena,
                          tw_error *err)
@@ -26,7 +18,7 @@ tw_status tw_schema_init(tw_schema *schema, const char *const *names, int64_t co
         schema->fields[j] = (tw_field){
             .name = names[j],
             .want = request->others,
-            .clues.fixed = spelling_of_options(options),
+            .clues.fixed = tw_spelling_of_options(options),
             .cell = j,
         };
     for (int64_t i = request->column_count; i-- > 0;) {
@@ -83,7 +75,7 @@ static bool settle_field(tw_field *field, tw_data *table, tw_column *column,
     if (kind == TW_COLUMN_SKIPPED || column->fault)
         return true;
     if (kind != TW_COLUMN_TEXT)
-        tw_settle(table, column, kind, field->want, evidence, &field->clues);
+        tw_settle(table, column, kind, field->want, evidence, &field->clues, &table->arena);
     if (column->fault)
         return true;
 

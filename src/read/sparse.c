@@ -2,12 +2,8 @@
 #include <inttypes.h>
 
 #include "base/threads.h"
+#include "read/elements.h"
 #include "read/table.h"
-
-static int64_t index_at(const void *indices, tw_index_type type, int64_t at)
-{
-    return type == TW_INT32 ? ((const int32_t *)indices)[at] : ((const int64_t *)indices)[at];
-}
 
 static void set_index(void *indices, tw_index_type type, int64_t at, int64_t index)
 {
@@ -29,8 +25,8 @@ static int64_t line_length(const tw_sparse *x)
 
 static tw_range entries_of(const tw_sparse *x, int64_t line)
 {
-    return (tw_range){index_at(x->starts, x->index_type, line),
-                      index_at(x->starts, x->index_type, line + 1)};
+    return (tw_range){tw_index_at(x->starts, x->index_type, line),
+                      tw_index_at(x->starts, x->index_type, line + 1)};
 }
 
 static tw_status check_shape(const tw_sparse *x, tw_error *err)
@@ -42,7 +38,7 @@ static tw_status check_shape(const tw_sparse *x, tw_error *err)
     if ((x->type != TW_FLOAT64 && x->type != TW_FLOAT32) ||
         (x->index_type != TW_INT32 && x->index_type != TW_INT64))
         return TW_FAIL(err, TW_ERROR_USAGE, "a sparse matrix has an unknown type or index type");
-    if (!x->starts || index_at(x->starts, x->index_type, 0) != 0)
+    if (!x->starts || tw_index_at(x->starts, x->index_type, 0) != 0)
         return TW_FAIL(err, TW_ERROR_DATA, "a sparse matrix's starts must begin with 0");
 
     for (int64_t line = 0; line < line_count(x); line++) {
@@ -52,7 +48,7 @@ static tw_status check_shape(const tw_sparse *x, tw_error *err)
                            "%s %" PRId64 " of the sparse matrix ends before it starts",
                            x->by_column ? "column" : "row", line);
     }
-    if (index_at(x->starts, x->index_type, line_count(x)) > 0 && (!x->values || !x->indices))
+    if (tw_index_at(x->starts, x->index_type, line_count(x)) > 0 && (!x->values || !x->indices))
         return TW_FAIL(err, TW_ERROR_USAGE, "the sparse matrix's values or indices are NULL");
     return TW_OK;
 }
@@ -88,7 +84,7 @@ static bool ascends(const tw_sparse *x, tw_range entries)
 
 static bool in_range(const tw_sparse *x, int64_t at, verdict *found)
 {
-    found->index = index_at(x->indices, x->index_type, at);
+    found->index = tw_index_at(x->indices, x->index_type, at);
     found->out_of_range = found->index < 0 || found->index >= line_length(x);
     return !found->out_of_range;
 }
@@ -108,7 +104,7 @@ static bool inspect_unsorted(const tw_sparse *x, tw_range entries, verdict *foun
         found->seen[found->index >> 6] |= bit;
     }
     for (int64_t at = entries.begin; at < entries.end; at++)
-        found->seen[index_at(x->indices, x->index_type, at) >> 6] = 0;
+        found->seen[tw_index_at(x->indices, x->index_type, at) >> 6] = 0;
     return true;
 }
 
@@ -134,7 +130,7 @@ static void inspect_lines(void *context, int part, int parts)
 
 static tw_status check_indices(const tw_sparse *x, bool *repeats, tw_error *err)
 {
-    const int parts = tw_threads_for((double)index_at(x->starts, x->index_type, line_count(x)));
+    const int parts = tw_threads_for((double)tw_index_at(x->starts, x->index_type, line_count(x)));
     tw_arena arena = {0};
     inspection job = {.x = x, .verdicts = TW_NEW(&arena, verdict, parts)};
     if (!job.verdicts)
@@ -164,7 +160,7 @@ static tw_status sum_repeats(tw_sparse *x, tw_arena *arena, tw_error *err)
 {
     const tw_index_type type = x->index_type;
     const size_t index_size = type == TW_INT32 ? sizeof(int32_t) : sizeof(int64_t);
-    const int64_t entry_count = index_at(x->starts, type, line_count(x));
+    const int64_t entry_count = tw_index_at(x->starts, type, line_count(x));
     double *values = TW_NEW(arena, double, entry_count);
     void *indices = tw_arena_alloc(arena, entry_count, index_size);
     void *starts = tw_arena_alloc(arena, line_count(x) + 1, index_size);
@@ -179,13 +175,12 @@ static tw_status sum_repeats(tw_sparse *x, tw_arena *arena, tw_error *err)
         const tw_range entries = entries_of(x, line);
         const int64_t first = count;
         for (int64_t at = entries.begin; at < entries.end; at++) {
-            const int64_t index = index_at(x->indices, type, at);
+            const int64_t index = tw_index_at(x->indices, type, at);
             if (after[index] <= first) {
                 set_index(indices, type, count, index);
                 after[index] = ++count;
             }
-            values[after[index] - 1] += x->type == TW_FLOAT64 ? ((const double *)x->values)[at]
-                                                              : ((const float *)x->values)[at];
+            values[after[index] - 1] += tw_real_at(x->values, x->type, at);
         }
         set_index(starts, type, line + 1, count);
     }

@@ -2,6 +2,7 @@
 #ifndef TW_READ_TABLE_H
 #define TW_READ_TABLE_H
 
+#include <string.h>
 #include <thalweg/data.h>
 
 #include "base/notes.h"
@@ -20,6 +21,13 @@ typedef struct tw_spelling {
     char date_order;   /* 'd' for day first, 'm' for month first */
 } tw_spelling;
 
+/* What is still undecided about a text column; see tw_column_retype. */
+typedef enum tw_text_origin {
+    TW_TEXT_TYPED,     /* nothing: it was read from a file, for a request */
+    TW_TEXT_STRINGS,   /* a data frame's strings, which may spell dates or numbers */
+    TW_TEXT_CATEGORIES /* a data frame's categories, some of which may mean a missing value */
+} tw_text_origin;
+
 typedef struct tw_column {
     const char *name;
     tw_column_kind kind;
@@ -27,9 +35,11 @@ typedef struct tw_column {
 
     const double *numbers; /* NaN where missing; infinities are kept, for the user to refuse */
 
-    const int32_t *codes;      /* indices into `levels`; -1 where missing */
-    const char *const *levels; /* distinct, trimmed and normalised UTF-8, in no set order */
+    const int32_t *codes; /* indices into `levels`; -1 where missing */
+    const char *const
+        *levels; /* distinct, trimmed and normalised UTF-8, in no set order; some may be unused */
     int32_t level_count;
+    tw_text_origin origin;
 
     /*
      * Why the column cannot be used ("a.csv line 7, column km: '12k' is not a number"), or NULL.
@@ -37,6 +47,11 @@ typedef struct tw_column {
      */
     const char *fault;
 } tw_column;
+
+static inline tw_text tw_level_text(const tw_column *column, int32_t code)
+{
+    return (tw_text){column->levels[code], strlen(column->levels[code])};
+}
 
 typedef enum tw_table_layout {
     TW_TABLE_COLUMNS, /* delimited text or Arrow */

@@ -16,9 +16,6 @@ enum {
     FRACTIONAL_MEASURE = 1U << (TW_CELL_KINDS + TW_CURRENCIES)
 };
 
-/* More levels than this are not a short list of categories, nor a few kinds of stray remark. */
-enum { FEW_LEVELS = 20 };
-
 typedef struct tw_sighting {
     struct tw_sighting *next;
     uint32_t bits;
@@ -76,11 +73,6 @@ void tw_evidence_merge(tw_evidence *evidence, tw_evidence *more)
     *more = (tw_evidence){0};
 }
 
-static tw_text level_text(const tw_column *column, int32_t code)
-{
-    return (tw_text){column->levels[code], strlen(column->levels[code])};
-}
-
 /* Reads the levels in the order of their first rows, so that the sightings are the earliest. */
 static void weigh_levels(tw_evidence *evidence, const tw_column *column, int64_t rows,
                          const tw_missing *missing, tw_arena *arena)
@@ -97,7 +89,7 @@ static void weigh_levels(tw_evidence *evidence, const tw_column *column, int64_t
         const int32_t code = column->codes[row];
         if (code < 0 || counts[code + 1] == 0)
             continue;
-        const tw_text text = level_text(column, code);
+        const tw_text text = tw_level_text(column, code);
         const tw_cell cell = tw_cell_read(text, missing);
         tw_evidence_add(evidence, &cell, text, row, counts[code + 1], arena);
         if (cell.kind == TW_CELL_TEXT || cell.kind == TW_CELL_TRUTH)
@@ -115,7 +107,7 @@ tw_evidence tw_evidence_of_levels(const tw_column *column, int64_t rows, const t
 {
     tw_evidence evidence = {.has_levels = true};
     for (int32_t code = 0; code < column->level_count; code++) {
-        const tw_cell_kind kind = tw_cell_read(level_text(column, code), missing).kind;
+        const tw_cell_kind kind = tw_cell_read(tw_level_text(column, code), missing).kind;
         if (kind == TW_CELL_TEXT) {
             evidence.text_levels++;
         } else if (kind != TW_CELL_MISSING) {
@@ -136,9 +128,9 @@ static bool numeric_at_heart(const tw_evidence *evidence, bool mostly_typed)
     const bool fractions = evidence->seen & (MARKS | FRACTIONAL_MEASURE);
     if (evidence->numeric_levels <= evidence->text_levels)
         return false;
-    if (evidence->text_levels > FEW_LEVELS) /* ticket numbers, some of which have letters */
+    if (evidence->text_levels > TW_FEW_LEVELS) /* ticket numbers, some of which have letters */
         return mostly_typed && fractions;
-    return mostly_typed || fractions || evidence->numeric_levels > FEW_LEVELS;
+    return mostly_typed || fractions || evidence->numeric_levels > TW_FEW_LEVELS;
 }
 
 tw_column_kind tw_kind_of(const tw_evidence *evidence, tw_want want)
@@ -185,6 +177,14 @@ bool tw_evidence_tells_apart(const tw_evidence *evidence, tw_spelling a, tw_spel
            (evidence->seen & BIT(EITHER_FIRST) && (a.date_order == 'm') != (b.date_order == 'm'));
 }
 
+tw_spelling tw_spelling_of_options(const tw_options *options)
+{
+    return (tw_spelling){
+        .decimal_mark = options->decimal ? options->decimal[0] : '\0',
+        .date_order = options->date_order ? options->date_order[0] : '\0',
+    };
+}
+
 static void agree(char *agreed, char mine)
 {
     if (mine)
@@ -199,10 +199,11 @@ void tw_spelling_agree(tw_spelling *agreed, tw_spelling spelling)
 
 /* One column on its way to a verdict. */
 typedef struct hearing {
-    tw_data *table;
+    const tw_data *table;
     tw_column *column;
     const tw_evidence *evidence;
     const tw_clues *clues;
+    tw_arena *arena;
 } hearing;
 
 static const sighting *first_of(const hearing *trial, uint32_t bits)
@@ -222,11 +223,11 @@ static void object(const hearing *trial, uint32_t bits, const char *cause)
         return;
     const tw_place place = tw_table_place(trial->table, cell->row);
     if (cell->utf8)
-        tw_column_fault(trial->column, &trial->table->arena, "%s, column %s: '%s' %s", place.text,
+        tw_column_fault(trial->column, trial->arena, "%s, column %s: '%s' %s", place.text,
                         trial->column->name, cell->text, cause);
     else
-        tw_column_fault(trial->column, &trial->table->arena, "%s, column %s: " TW_NOT_UTF8,
-                        place.text, trial->column->name);
+        tw_column_fault(trial->column, trial->arena, "%s, column %s: " TW_NOT_UTF8, place.text,
+                        trial->column->name);
 }
 
 /* Faults the column if its cells among `bits`, which exclude each other, are not all alike. */
@@ -305,10 +306,10 @@ static void settle_dates(const hearing *trial)
     trial->column->spelling.date_order = order;
 }
 
-void tw_settle(tw_data *table, tw_column *column, tw_column_kind kind, tw_want want,
-               const tw_evidence *evidence, const tw_clues *clues)
+void tw_settle(const tw_data *table, tw_column *column, tw_column_kind kind, tw_want want,
+               const tw_evidence *evidence, const tw_clues *clues, tw_arena *arena)
 {
-    const hearing trial = {table, column, evidence, clues};
+    const hearing trial = {table, column, evidence, clues, arena};
     const bool dates = kind == TW_COLUMN_DATES;
     const bool truths = !dates && (want == TW_WANT_NUMBERS || evidence->numbers == 0);
 

@@ -5,6 +5,9 @@
 #include "read/cell.h"
 #include "read/reader.h"
 
+/* More levels than this are not a short list of categories, nor a few kinds of stray remark. */
+enum { TW_FEW_LEVELS = 20 };
+
 /* What the cells of a column have shown. Starts as {0}. */
 typedef struct tw_evidence {
     uint32_t seen; /* a bit for each kind of cell, then one for each currency */
@@ -46,12 +49,14 @@ typedef struct tw_clues {
     char separator; /* or 0 */
 } tw_clues;
 
+tw_spelling tw_spelling_of_options(const tw_options *options);
+
 /* Collects `neighbours`. Start from {0}; where columns disagree, the result is '?'. */
 void tw_spelling_agree(tw_spelling *agreed, tw_spelling spelling);
 
-/* Sets the spelling of a column of numbers or dates, or else its fault. */
-void tw_settle(tw_data *table, tw_column *column, tw_column_kind kind, tw_want want,
-               const tw_evidence *evidence, const tw_clues *clues);
+/* Sets the spelling of a column of numbers or dates, or else its fault, which `arena` holds. */
+void tw_settle(const tw_data *table, tw_column *column, tw_column_kind kind, tw_want want,
+               const tw_evidence *evidence, const tw_clues *clues, tw_arena *arena);
 
 /* The cell's value under a spelling. */
 static inline double tw_cell_value(const tw_cell *cell, tw_spelling spelling)
