@@ -43,11 +43,6 @@ static void map_coefficients(tw_json json, tw_model *model)
     tw_json_require(json, names == info->features, "parameters", "has the wrong length");
 }
 
-static int64_t parameter_count(const tw_model_info *info)
-{
-    return info->outputs * (info->features + info->has_intercept);
-}
-
 static void map_run(tw_json json, tw_model_info *info)
 {
     const char *const outcomes[] = {tw_outcome_name(TW_CONVERGED), tw_outcome_name(TW_STOPPED),
@@ -63,7 +58,8 @@ static void map_run(tw_json json, tw_model_info *info)
     tw_json_number(json, "grad_norm", &info->grad_norm);
     tw_json_number(json, "gap", &info->gap);
     tw_json_number(json, "optimum_objective", &info->optimum_objective);
-    tw_json_optional_numbers(json, "optimum", parameter_count(info), &info->optimum);
+    const int64_t parameters = info->outputs * (info->features + info->has_intercept);
+    tw_json_optional_numbers(json, "optimum", parameters, &info->optimum);
     map_count(json, "rows_read", &info->rows_read);
     map_count(json, "rows_used", &info->rows_used);
     tw_json_number(json, "weight_sum", &info->weight_sum);
@@ -111,16 +107,6 @@ static void map_notes(tw_json json, tw_model *model)
     }
 }
 
-static void map_trace(tw_json json, const tw_model_info *info, tw_trace *trace)
-{
-    const int64_t widest = TW_TRACE_PARAMETERS + parameter_count(info);
-    tw_json_integer(json, "columns", TW_TRACE_PARAMETERS, widest, &trace->columns);
-    tw_json_require(json, trace->columns == TW_TRACE_PARAMETERS || trace->columns == widest,
-                    "columns", "does not match the coefficients");
-    tw_json_integer(json, "rows", 0, TW_MOST_STORED / trace->columns, &trace->rows);
-    tw_json_numbers(json, "values", trace->rows * trace->columns, &trace->values);
-}
-
 static void map_path(tw_json json, const tw_model_info *info, tw_path *path)
 {
     const int64_t each = info->outputs * info->features;
@@ -156,8 +142,6 @@ static void map_model(tw_json json, tw_model *model)
     map_notes(json, model);
     if (tw_json_has(json, "path", info->path.length > 0))
         map_path(tw_json_object(json, "path"), info, &info->path);
-    if (tw_json_has(json, "trace", info->trace.rows > 0))
-        map_trace(tw_json_object(json, "trace"), info, &info->trace);
 }
 
 /* Checks that the parts of a model that was read agree with each other. */

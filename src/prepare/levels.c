@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "read/cell.h"
 
 enum { MOST_TWINS_NAMED = 5 };
 
@@ -28,6 +29,36 @@ static int compare_keys(const void *left, const void *right)
 static bool parse_level(const char *name, double *value)
 {
     return tw_number_parse(name, strlen(name), value) && isfinite(*value);
+}
+
+static bool is_gap_word(const char *name)
+{
+    return tw_is_missing(&(tw_missing){0}, (tw_text){name, strlen(name)});
+}
+
+tw_status tw_column_find_gap_words(tw_column *text, int64_t rows, tw_arena *arena, tw_error *err)
+{
+    int32_t words = 0;
+    for (int32_t code = 0; code < text->level_count; code++) {
+        double value = 0.0;
+        if (is_gap_word(text->levels[code]))
+            words++;
+        else if (!parse_level(text->levels[code], &value))
+            return TW_OK;
+    }
+    if (words == 0)
+        return TW_OK;
+
+    int32_t *recoded = TW_NEW(arena, int32_t, text->level_count);
+    int32_t *codes = TW_NEW(arena, int32_t, rows);
+    if (!recoded || !codes)
+        return TW_FAIL_MEMORY(err);
+    for (int32_t code = 0; code < text->level_count; code++)
+        recoded[code] = is_gap_word(text->levels[code]) ? -1 : code;
+    for (int64_t i = 0; i < rows; i++)
+        codes[i] = text->codes[i] < 0 ? -1 : recoded[text->codes[i]];
+    text->codes = codes;
+    return TW_OK;
 }
 
 /* Whether respelling a number would lose something: the zeros of "007", or the digits of a key. */
@@ -124,6 +155,28 @@ static bool same_number(const tw_levels *levels, int64_t index, const sort_key *
            key_of(levels, levels->names[index]).value == key->value;
 }
 
+/* 1 for true or 1, 0 for false or 0, else -1. */
+static int truth_of(const char *name)
+{
+    const tw_text text = {name, strlen(name)};
+    if (tw_spells(text, "true") || tw_is(name, "1"))
+        return 1;
+    return tw_spells(text, "false") || tw_is(name, "0") ? 0 : -1;
+}
+
+/* A data frame has 1 and 0 where a file has True and FALSE. */
+static int64_t find_truth(const tw_levels *levels, const char *name)
+{
+    int64_t found = TW_UNSEEN;
+    for (int64_t i = 0; i < levels->count && levels->names[i][0]; i++) {
+        const int truth = truth_of(levels->names[i]);
+        if (truth < 0)
+            return TW_UNSEEN;
+        found = truth == truth_of(name) ? i : found;
+    }
+    return found;
+}
+
 int64_t tw_levels_find(const tw_levels *levels, const char *name)
 {
     const sort_key key = key_of(levels, name);
@@ -143,7 +196,7 @@ int64_t tw_levels_find(const tw_levels *levels, const char *name)
     }
     if (same_number(levels, low - 1, &key))
         return low - 1;
-    return same_number(levels, low, &key) ? low : TW_UNSEEN;
+    return same_number(levels, low, &key) ? low : find_truth(levels, name);
 }
 
 tw_status tw_levels_match(const tw_levels *levels, const tw_column *text, tw_arena *arena,

@@ -215,6 +215,8 @@ tw_status tw_terms_parse(const tw_data *table, const char *text, tw_arena *arena
 {
     if (tw_is(text, "1"))
         return TW_OK;
+    if (!*text)
+        return TW_FAIL(err, TW_ERROR_USAGE, "--features is empty; the constant model is 1");
 
     tw_status status = TW_OK;
     parser p = {.table = table, .arena = arena, .err = err};

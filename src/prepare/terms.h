@@ -67,7 +67,7 @@ typedef struct tw_unseen {
     const double *values; /* of the term's numeric parts, for every row; NULL for 1 */
 } tw_unseen;
 
-typedef enum tw_missing { TW_MISSING_IMPUTE, TW_MISSING_DROP, TW_MISSING_ERROR } tw_missing;
+typedef enum tw_gap_policy { TW_MISSING_IMPUTE, TW_MISSING_DROP, TW_MISSING_ERROR } tw_gap_policy;
 
 /* Where a target, weight, offset or exposure came from. */
 typedef struct tw_role_source {
@@ -82,7 +82,7 @@ struct tw_plan {
     tw_levels classes;
     bool first_is_positive; /* of two classes in sort order */
     bool balanced;
-    tw_missing missing;
+    tw_gap_policy missing;
 
     int64_t width; /* the columns of the training table */
     bool unnamed;  /* it was an array without names */

@@ -88,6 +88,9 @@ static tw_status bind_source(const tw_job *job, int64_t index, tw_worker *worker
         TW_CHECK(tw_column_need(job->table,
                                 kind == TW_VARIABLE_DATE ? TW_COLUMN_DATES : TW_COLUMN_NUMBERS,
                                 &worker->design, column, worker->err));
+    else if (column->kind == TW_COLUMN_TEXT && !job->options->na &&
+             (job->draft || job->plan->variables[index].levels.numbered))
+        TW_CHECK(tw_column_find_gap_words(column, job->rows, &worker->design, worker->err));
     TW_CHECK(tw_column_has_gaps(job->table, column, &source->has_gaps, worker->err));
     if (source->has_gaps)
         count_gaps(job, source);
