@@ -9,7 +9,7 @@
 /* Every call passes constants, so each combination compiles to a loop of its own. */
 typedef struct shape {
     bool by_column, single, squared;
-    bool prefetch; /* the tile is in cache by now, which leaves memory free for the next one */
+
     int outputs;
 } shape;
 
@@ -17,7 +17,8 @@ typedef struct tile {
     const tw_block *block;
     tw_product product;
     int64_t lines, length;
-    int64_t ahead;        /* in bytes */
+    int64_t ahead; /* where to prefetch: bytes on from a column's start, or from the first row */
+    int64_t pace;  /* bytes of a column to prefetch for each element read */
     const double *centre; /* indexed through `centre_mask`, which is 0 if there is no centre */
     int64_t centre_mask;
 } tile;
@@ -26,6 +27,9 @@ enum { MOST_OUTPUTS = 4, MOST_LINES = 4, MOST_VECTORS = 8, CACHE_LINE = 64 };
 
 /* More columns than this at once would be more streams than the processor follows. */
 enum { COLUMN_STREAMS = 8 };
+
+/* A wider tile does not stay in cache, so it is its own next columns that are worth fetching. */
+enum { MOST_CACHED_COLUMNS = 1000 };
 
 TW_INLINE int64_t element_size(shape s)
 {
@@ -50,10 +54,30 @@ TW_INLINE vreal load(const tile *t, shape s, const char *start, int64_t line, in
     return s.squared ? v * v : v;
 }
 
-TW_INLINE void prefetch(const tile *t, shape s, const char *start, int64_t at)
+TW_INLINE void prefetch_bytes(const char *from, int64_t bytes)
 {
-    if (s.prefetch)
-        __builtin_prefetch(start + at * element_size(s) + t->ahead, 0, 2);
+    TW_UNROLL
+    for (int64_t byte = 0; byte < bytes; byte += CACHE_LINE)
+        __builtin_prefetch(from + byte, 0, 2);
+}
+
+/*
+ * Each of a tile's two products fetches half of the next tile, at half its own pace, so that memory
+ * is never idle. Rows lie end to end, and are fetched in that order whatever the order of the work.
+ */
+TW_INLINE void prefetch(tile *t, shape s, const char *const *start, int lines, int64_t at,
+                        int vectors)
+{
+    const int64_t bytes = element_size(s) * vectors * TW_LANES;
+
+    if (s.by_column) {
+        TW_UNROLL
+        for (int l = 0; l < lines; l++)
+            prefetch_bytes(start[l] + t->ahead + at * t->pace, bytes);
+    } else {
+        prefetch_bytes((const char *)t->block->values + t->ahead, lines * bytes / 2);
+        t->ahead += lines * bytes / 2;
+    }
 }
 
 /* A line's last vector overlaps the one before it; this marks the lanes that are new. */
@@ -62,15 +86,14 @@ TW_INLINE vmask tail_lanes(const tile *t)
     return ~v_first(TW_LANES - t->length % TW_LANES);
 }
 
-TW_INLINE void dot_step(const tile *t, shape s, int64_t line, int lines, const char *const *start,
+TW_INLINE void dot_step(tile *t, shape s, int64_t line, int lines, const char *const *start,
                         int64_t at, bool tail, vreal sum[MOST_LINES][MOST_OUTPUTS])
 {
     vreal x[MOST_LINES];
+    prefetch(t, s, start, lines, at, 1);
     TW_UNROLL
-    for (int l = 0; l < lines; l++) {
-        prefetch(t, s, start[l], at);
+    for (int l = 0; l < lines; l++)
         x[l] = load(t, s, start[l], line + l, at);
-    }
     TW_UNROLL
     for (int k = 0; k < s.outputs; k++) {
         vreal in = v_load(t->product.in + k * t->product.in_stride + at);
@@ -82,7 +105,7 @@ TW_INLINE void dot_step(const tile *t, shape s, int64_t line, int lines, const c
     }
 }
 
-TW_INLINE void dot_lines(const tile *t, shape s, int64_t line, int lines)
+TW_INLINE void dot_lines(tile *t, shape s, int64_t line, int lines)
 {
     vreal sum[MOST_LINES][MOST_OUTPUTS] = {{{0}}};
     const char *start[MOST_LINES];
@@ -104,7 +127,7 @@ TW_INLINE void dot_lines(const tile *t, shape s, int64_t line, int lines)
     }
 }
 
-TW_INLINE void dots(const tile *t, shape s)
+TW_INLINE void dots(tile *t, shape s)
 {
     const int together = s.outputs <= 2 ? 4 : 3; /* as many as sixteen registers allow */
     int64_t line = 0;
@@ -114,20 +137,17 @@ TW_INLINE void dots(const tile *t, shape s)
         dot_lines(t, s, line, 1);
 }
 
-TW_INLINE void combine_vectors(const tile *t, shape s, tw_range lines, int64_t at, int vectors,
-                               bool tail)
+TW_INLINE void combine_vectors(tile *t, shape s, tw_range lines, int64_t at, int vectors, bool tail)
 {
     vreal sum[MOST_OUTPUTS][MOST_VECTORS] = {{{0}}};
 
     for (int64_t line = lines.begin; line < lines.end; line++) {
         const char *start = line_start(t, s, line);
         vreal x[MOST_VECTORS];
+        prefetch(t, s, &start, 1, at, vectors);
         TW_UNROLL
-        for (int64_t v = 0; v < vectors; v++) {
-            if (v * TW_LANES * element_size(s) % CACHE_LINE == 0)
-                prefetch(t, s, start, at + v * TW_LANES);
+        for (int64_t v = 0; v < vectors; v++)
             x[v] = load(t, s, start, line, at + v * TW_LANES);
-        }
         TW_UNROLL
         for (int k = 0; k < s.outputs; k++) {
             const double multiple = t->product.in[k * t->product.in_stride + line];
@@ -147,7 +167,7 @@ TW_INLINE void combine_vectors(const tile *t, shape s, tw_range lines, int64_t a
     }
 }
 
-TW_INLINE void combine(const tile *t, shape s)
+TW_INLINE void combine(tile *t, shape s)
 {
     const int64_t together = s.outputs == 1 ? 6 : s.outputs == 2 ? 4 : 3;
     const int64_t group = s.by_column ? COLUMN_STREAMS : t->lines;
@@ -169,15 +189,22 @@ TW_INLINE void multiply_shape(const tw_block *block, const tw_product *product, 
 {
     static const double NO_CENTRE[TW_LANES];
     const int64_t rows = product->rows.end - product->rows.begin;
-    const tile t = {
+    const int64_t ahead = product->ahead + (transposed ? rows / 2 : 0);
+    tile t = {
         .block = block,
         .product = *product,
         .lines = s.by_column ? block->columns : rows,
         .length = s.by_column ? rows : block->columns,
-        .ahead = product->ahead * (s.by_column ? 1 : block->row_stride) * element_size(s),
+        .ahead = (s.by_column ? ahead : (product->rows.begin + ahead) * block->row_stride) *
+                 element_size(s),
+        .pace = element_size(s) / 2,
         .centre = block->centre ? block->centre : NO_CENTRE,
         .centre_mask = block->centre ? -1 : 0,
     };
+    if (s.by_column && block->columns > MOST_CACHED_COLUMNS) {
+        t.ahead = (intptr_t)block->column[COLUMN_STREAMS] - (intptr_t)block->column[0];
+        t.pace = element_size(s);
+    }
     if (transposed == s.by_column)
         dots(&t, s);
     else
@@ -190,7 +217,7 @@ TW_INLINE void multiply_outputs(const tw_block *block, const tw_product *product
     tw_product rest = *product;
 
     while (rest.outputs > 0) {
-        s.prefetch = transposed;
+
         if (rest.outputs >= MOST_OUTPUTS && !s.squared) {
             s.outputs = MOST_OUTPUTS;
             multiply_shape(block, &rest, s, transposed);

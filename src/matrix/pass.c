@@ -14,7 +14,7 @@ static int64_t choose_tile_rows(const tw_matrix *x, int64_t entries)
     int64_t least = LEAST_TILE_ROWS;
     for (int64_t b = 0; b < x->block_count; b++)
         if (x->blocks[b].kind == TW_BLOCK_COLUMNS)
-            least = LEAST_COLUMN_RUN;
+            least = x->columns > 1000 ? TW_MOST_TILE_ROWS : LEAST_COLUMN_RUN;
 
     const int64_t fitting = TILE_ENTRIES * x->rows / tw_max(entries, 1);
     const int64_t rows =
@@ -50,10 +50,11 @@ typedef struct running {
     int parts;
 } running;
 
-static void add_scores(const tw_pass *pass, const double *coef, const tw_tile *tile)
+static void add_scores(const tw_pass *pass, const double *coef, const tw_tile *tile, int64_t ahead)
 {
     const tw_matrix *x = pass->x;
     tw_product product = {.rows = tile->rows,
+                          .ahead = ahead,
                           .outputs = pass->outputs,
                           .in = coef,
                           .in_stride = x->columns,
@@ -107,12 +108,13 @@ static void run_part(void *context, int part, int parts)
         if (tile.rows.begin == tile.rows.end)
             break;
 
+        const int64_t ahead = next.end < pass->x->rows ? next.begin - tile.rows.begin : 0;
         tw_zero(pass->outputs * tile.stride, tile.scores);
         if (job->coef)
-            add_scores(pass, job->coef, &tile);
+            add_scores(pass, job->coef, &tile, ahead);
         total += job->step(job->context, &tile);
         if (sums)
-            add_sums(run, &tile, next.end < pass->x->rows ? next.begin - tile.rows.begin : 0, sums);
+            add_sums(run, &tile, ahead, sums);
     }
     pass->totals[part] = total;
 }

@@ -67,10 +67,7 @@ static tw_status start(tw_run *run, tw_error *err)
     if (!tw_stepper_is_sound(run))
         return TW_OK;
 
-    const tw_risk *risk = stepper->risk;
-    for (int64_t i = 0; i < risk->examples.x.rows; i++)
-        risk->curvatures[i] = 2.0 * tw_element_or(risk->examples.weight, i, 1.0);
-    TW_CHECK(tw_preconditioner_factor(&stepper->preconditioner, risk->curvatures, err));
+    TW_CHECK(tw_preconditioner_factor(&stepper->preconditioner, err));
     tw_stepper_aim(stepper, run);
     tw_stepper_measure(stepper, run);
     return TW_OK;

@@ -5,7 +5,9 @@
 #include "base/vector.h"
 #include "solver/kronecker.h"
 
-/* A relative Cholesky pivot below this has lost most of its digits; QR loses half as many. */
+/* A Cholesky factor loses as many digits as its least relative pivot has zeros; QR, half as many.
+ */
+static const double SOUND_CHOLESKY_PIVOT = 1e-8;
 static const double LEAST_CHOLESKY_PIVOT = 1e-11;
 static const double LEAST_QR_PIVOT = 1e-14;
 
@@ -134,25 +136,29 @@ static bool factor_damped(tw_preconditioner *preconditioner, double damping)
     return triangle->dependent == 0;
 }
 
-static tw_status factor_by_qr(tw_preconditioner *preconditioner, const double *row_curvatures,
-                              tw_error *err)
+static tw_status factor_by_qr(tw_preconditioner *preconditioner, tw_error *err)
 {
     const tw_risk *risk = preconditioner->risk;
     const tw_penalty *penalty = &risk->objective.penalty;
     tw_triangle *triangle = preconditioner->triangles;
     double *ridge = preconditioner->diagonal;
 
+    /* Least squares has a curvature of 2 everywhere, and is factored before any is stored. */
+    const bool quadratic = tw_loss_is(risk->loss, TW_LOSS_QUADRATIC);
+    const double divisor = risk->weight_sum / (quadratic ? 2.0 : 1.0);
+
     for (int64_t j = 0; j < risk->width; j++)
-        ridge[j] = risk->weight_sum * tw_element_or(penalty->l2, j, 0.0);
-    TW_CHECK(tw_triangle_from_rows(triangle,
-                                   &(tw_qr_job){.x = &risk->examples.x,
-                                                .weights = row_curvatures,
-                                                .ridge = ridge,
-                                                .held = penalty->held,
-                                                .tolerance = LEAST_QR_PIVOT,
-                                                .options = risk->options},
-                                   err));
-    tw_scale(risk->width * risk->width, 1.0 / sqrt(risk->weight_sum), triangle->r);
+        ridge[j] = divisor * tw_element_or(penalty->l2, j, 0.0);
+    TW_CHECK(tw_triangle_from_rows(
+        triangle,
+        &(tw_qr_job){.x = &risk->examples.x,
+                     .weights = quadratic ? risk->examples.weight : risk->curvatures,
+                     .ridge = ridge,
+                     .held = penalty->held,
+                     .tolerance = LEAST_QR_PIVOT,
+                     .options = risk->options},
+        err));
+    tw_scale(risk->width * risk->width, 1.0 / sqrt(divisor), triangle->r);
     return TW_OK;
 }
 
@@ -171,18 +177,20 @@ static tw_status fill_missing_scales(tw_preconditioner *preconditioner, tw_error
     return TW_OK;
 }
 
-tw_status tw_preconditioner_factor(tw_preconditioner *preconditioner, const double *row_curvatures,
-                                   tw_error *err)
+tw_status tw_preconditioner_factor(tw_preconditioner *preconditioner, tw_error *err)
 {
     const tw_risk *risk = preconditioner->risk;
 
     preconditioner->exact = true;
-    if (factor_damped(preconditioner, 0.0))
+    const bool definite = factor_damped(preconditioner, 0.0);
+    if (definite && preconditioner->triangles->least_pivot > SOUND_CHOLESKY_PIVOT)
         return TW_OK;
 
     /* Every row of a likelihood has curvature, so the trouble is in the columns. */
     if (risk->outputs == 1 && tw_loss_is(risk->loss, TW_LOSS_LIKELIHOOD) && !risk->communicator)
-        return factor_by_qr(preconditioner, row_curvatures, err);
+        return factor_by_qr(preconditioner, err);
+    if (definite)
+        return TW_OK;
     TW_CHECK(fill_missing_scales(preconditioner, err));
     factor_damped(preconditioner, 10.0 * LEAST_CHOLESKY_PIVOT);
     return TW_OK;
@@ -200,7 +208,7 @@ static tw_status refresh_full(tw_preconditioner *preconditioner, tw_sample sampl
             return TW_OK;
     }
     TW_CHECK(tw_risk_hessian(risk, (tw_sample){0}, preconditioner->hessian, err));
-    return tw_preconditioner_factor(preconditioner, risk->curvatures, err);
+    return tw_preconditioner_factor(preconditioner, err);
 }
 
 static tw_status refresh_diagonal(tw_preconditioner *preconditioner, tw_error *err)

@@ -50,8 +50,7 @@ tw_status tw_preconditioner_refresh(tw_preconditioner *preconditioner, tw_sample
 
 /* Completes a full preconditioner from the Hessian, without L2, that the caller put in `hessian`.
  */
-tw_status tw_preconditioner_factor(tw_preconditioner *preconditioner, const double *row_curvatures,
-                                   tw_error *err);
+tw_status tw_preconditioner_factor(tw_preconditioner *preconditioner, tw_error *err);
 
 /* Solves in place. `context` is the preconditioner, so that this is a tw_first_guess. */
 void tw_precondition(void *context, double *vector);
