@@ -155,7 +155,8 @@ static tw_status step(tw_run *run, tw_error *err)
         TW_CHECK(try_step(self, run, self->reach, length, &value, err));
         if (value < run->value - 1e-4 * self->reach * length)
             return stride(self, run, length, value, err);
-        const double shorter = add_gradient(self, run, self->trial, self->trial_gradient);
+        const double shorter =
+            isfinite(value) ? add_gradient(self, run, self->trial, self->trial_gradient) : NAN;
         if (!(shorter < length))
             break;
         length = shorter;

@@ -4,8 +4,8 @@
 
 #include "base/vector.h"
 
-/* Squares of anything larger overflow. */
-static const double FAR_AWAY = 1e150;
+/* Products of a few such numbers overflow. */
+static const double FAR_AWAY = 1e100;
 
 tw_status tw_box_init(tw_box *box, tw_run *run, tw_error *err)
 {
@@ -60,17 +60,21 @@ void tw_run_stall(tw_run *run, bool by_rounding)
     }
 }
 
+void tw_run_escape(tw_run *run)
+{
+    tw_run_stop(run, TW_DIVERGED, "the objective falls without end");
+    tw_notes_add(run->notes, "diverged",
+                 "the objective keeps falling, so it has no minimum this way; check its sign, or "
+                 "set --lower and --upper");
+}
+
 bool tw_run_escaped(tw_run *run)
 {
     const int64_t size = run->objective->size;
 
-    if (run->value > -FAR_AWAY &&
+    if (run->value > -FAR_AWAY * FAR_AWAY &&
         tw_dot(size, run->parameters, run->parameters) < FAR_AWAY * FAR_AWAY)
         return false;
-    tw_run_stop(run, TW_DIVERGED, "the objective falls without end");
-    tw_notes_add(
-        run->notes, "diverged",
-        "the objective keeps falling as the parameters grow, so it has no minimum this way; "
-        "check its sign, or set --lower and --upper");
+    tw_run_escape(run);
     return true;
 }

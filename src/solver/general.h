@@ -30,7 +30,10 @@ void tw_project(const tw_penalty *penalty, int64_t size, double *parameters);
 /* Ends a run in which no step lowers the value, as converged if rounding explains that. */
 void tw_run_stall(tw_run *run, bool by_rounding);
 
-/* Ends the run if a parameter has run off towards infinity, and says whether it did. */
+/* Ends a run that has no finite optimum ahead of it. */
+void tw_run_escape(tw_run *run);
+
+/* Does so if the value or a parameter has run off towards infinity, and says whether it did. */
 bool tw_run_escaped(tw_run *run);
 
 #endif

@@ -107,9 +107,12 @@ static tw_status search(lbfgs *self, tw_run *run, tw_error *err)
     tw_line *line = &self->line;
 
     tw_history_direction(&self->history, slope, first_guess, &self->history, line->direction);
-    line->step = self->history.count > 0 ? 1.0 : fmin(1.0 / run->grad_norm, 1e100);
-    if (self->history.count > 0)
+    if (self->history.count > 0) {
+        line->step = 1.0;
         self->promise = -0.5 * tw_dot(size, slope, line->direction);
+    } else if (line->step == 0.0) { /* else the last step met no curvature, and sets the pace */
+        line->step = fmin(1.0 / run->grad_norm, 1e100);
+    }
     if (!self->box.slope)
         return tw_line_search(line, run, err);
 

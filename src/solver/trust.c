@@ -26,6 +26,7 @@ typedef struct trust {
     double *step, *origin, *origin_gradient;
     double *peak;  /* the largest size that each parameter has had */
     double change; /* the largest that the full step would make, relative to the parameter */
+    bool singular;
 } trust;
 
 static double scale_of(const tw_run *run, int64_t j)
@@ -75,9 +76,12 @@ static void decompose(trust *self, tw_run *run)
     }
     tw_eigen_solve(&self->eigen, true);
 
-    const double least = fmax(LEAST_EIGENVALUE * fmax(-values[0], values[size - 1]), 1e-100);
-    for (int64_t i = 0; i < size; i++)
+    const double least = fmax(LEAST_EIGENVALUE * fmax(-values[0], values[size - 1]), 1e-150);
+    self->singular = false;
+    for (int64_t i = 0; i < size; i++) {
+        self->singular |= fabs(values[i]) < least;
         values[i] = fmax(fabs(values[i]), least);
+    }
     run->gap = resolve(self, run, self->box.slope, self->along);
 }
 
@@ -146,7 +150,7 @@ static tw_status survey(trust *self, tw_run *run, tw_error *err)
 {
     const int64_t size = self->eigen.size;
 
-    if (!isfinite(run->value + tw_sum(size, run->gradient)) || tw_run_escaped(run))
+    if (!isfinite(run->value + tw_sum(size, run->gradient)))
         return TW_OK;
     TW_CHECK(tw_run_hessian(run, self->hessian, self->step, err));
     update_scale(self, run);
@@ -156,10 +160,12 @@ static tw_status survey(trust *self, tw_run *run, tw_error *err)
         solve(self, run, 0.0);
     } while (hold_at_walls(self, run));
 
+    /* A parameter bound for zero is measured by its past; more so where curvature has run out. */
+    const double of_peak = self->singular ? 0.1 : 1e-6;
     self->change = 0.0;
-    for (int64_t j = 0; j < size; j++) /* a parameter bound for zero is measured by its past */
-        self->change = fmax(self->change, fabs(self->step[j]) /
-                                              fmax(fabs(run->parameters[j]), 1e-6 * self->peak[j]));
+    for (int64_t j = 0; j < size; j++)
+        self->change = fmax(self->change, fabs(self->step[j]) / fmax(fabs(run->parameters[j]),
+                                                                     of_peak * self->peak[j]));
     if (self->change <= (isnan(run->tolerance) ? ACCURACY : 0.0))
         tw_run_finish(run, TW_CONVERGED);
     return TW_OK;
@@ -220,46 +226,67 @@ static bool slope_has_shrunk(const trust *self, const tw_run *run)
     return resolve(self, run, slope, slope) < 0.9 * run->gap;
 }
 
-static tw_status step(tw_run *run, tw_error *err)
+static bool changed_sign(const trust *self, const tw_run *run)
 {
-    trust *self = run->state;
-    const int64_t size = self->eigen.size;
-    const double value = run->value;
-    const bool in_noise = run->gap <= VALUE_NOISE * fabs(value),
-               close = in_noise || self->change <= 1e-5;
+    for (int64_t j = 0; j < self->eigen.size; j++)
+        if (self->origin[j] * run->parameters[j] < 0.0)
+            return true;
+    return false;
+}
 
-    tw_copy(size, run->parameters, self->origin);
-    tw_copy(size, run->gradient, self->origin_gradient);
-    for (int trial = 0; trial < MOST_TRIALS; trial++) {
-        const bool polishing = close && trial == 0;
-        const double promise =
-            move(self, run, polishing && in_noise ? 0.0 : damping_for(self, run->radius));
-        const double length = sqrt(tw_dot(size, self->step, self->step));
-        if (!(length > 0.0) ||
-            (promise > 0.0 && promise < 1e-3 * VALUE_NOISE * fabs(value) && trial > 0))
-            break;
-        TW_CHECK(tw_progress(run->options, "fitting", NAN, err));
-        TW_CHECK(tw_run_evaluate(run, err));
+/*
+ * The fall of the value as a share of the promised one; negative if the trial is of no use. Zero
+ * is where formulas have their poles, so only a step that went as foreseen may cross it.
+ */
+static double agreement_of(const trust *self, const tw_run *run, double fall, double promise)
+{
+    const double share = fall / promise;
 
-        const bool sound = promise > 0.0 && (isfinite(run->value + tw_sum(size, run->gradient)) ||
-                                             run->value == -INFINITY);
-        const double agreement = sound ? (value - run->value) / promise : -1.0;
-        if (polishing && sound && run->value - value <= 1e-6 * fabs(value) &&
-            slope_has_shrunk(self, run))
-            return survey(self, run, err);
-        if (in_noise)
-            break;
-        run->radius = agreement < 0.25   ? (trial < 3 ? 0.5 : 0.2) * fmin(length, run->radius)
-                      : agreement > 0.75 ? fmax(run->radius, 2.0 * length)
-                                         : run->radius;
-        if (agreement > 1e-4)
-            return survey(self, run, err);
-    }
-    tw_copy(size, self->origin, run->parameters);
+    if (fall == INFINITY)
+        return 1.0;
+    if (!(promise > 0.0) || !isfinite(fall + tw_sum(self->eigen.size, run->gradient)))
+        return -1.0;
+    return share < 0.75 && changed_sign(self, run) ? -1.0 : share;
+}
+
+static void stall(const trust *self, tw_run *run, double value)
+{
+    tw_copy(self->eigen.size, self->origin, run->parameters);
     solve(self, run, 0.0);
     tw_run_stall(run,
                  run->gap <= 1e-10 * fabs(value) || self->change <= 1e-7 ||
                      scaled_length(run, self->step) <= 1e-12 * scaled_length(run, run->parameters));
+}
+
+static tw_status step(tw_run *run, tw_error *err)
+{
+    trust *self = run->state;
+    const int64_t size = self->eigen.size;
+    const double value = run->value, noise = VALUE_NOISE * fabs(value);
+    const bool in_noise = run->gap <= noise, close = in_noise || self->change <= 1e-5;
+
+    tw_copy(size, run->parameters, self->origin);
+    tw_copy(size, run->gradient, self->origin_gradient);
+    for (int trial = 0; trial < (in_noise ? 1 : MOST_TRIALS); trial++) {
+        const double promise = move(self, run, in_noise ? 0.0 : damping_for(self, run->radius));
+        const double length = sqrt(tw_dot(size, self->step, self->step));
+        if (!(length > 0.0) || (trial > 0 && promise > 0.0 && promise < 1e-3 * noise))
+            break;
+        TW_CHECK(tw_progress(run->options, "fitting", NAN, err));
+        TW_CHECK(tw_run_evaluate(run, err));
+        if (close && trial == 0 && run->value - value <= 1e-6 * fabs(value) &&
+            slope_has_shrunk(self, run))
+            return survey(self, run, err);
+
+        const double agreement = agreement_of(self, run, value - run->value, promise);
+        if (agreement < 0.25)
+            run->radius = (trial < 3 ? 0.5 : 0.2) * fmin(length, run->radius);
+        else if (agreement > 0.75)
+            run->radius = fmax(run->radius, 2.0 * length);
+        if (agreement > 1e-4 && !in_noise)
+            return tw_run_escaped(run) ? TW_OK : survey(self, run, err);
+    }
+    stall(self, run, value);
     return tw_run_evaluate(run, err);
 }
 

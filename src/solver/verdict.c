@@ -11,7 +11,7 @@
 
 static const double VALUE_NOISE = 1e-12;
 
-enum { MOST_REOPENINGS = 20, CHECKED_ONE_BY_ONE = 200 };
+enum { MOST_REOPENINGS = 20, TELLING_STEPS = 15, CHECKED_ONE_BY_ONE = 200 };
 
 typedef struct inspection {
     tw_run *run;
@@ -96,35 +96,50 @@ static tw_status check_gradient(const inspection *look, bool *wrong, tw_error *e
     return TW_OK;
 }
 
-typedef enum bend { BENDS_UP, BENDS_DOWN, FLAT } bend;
+/* In order of precedence. */
+typedef enum shape { FLAT, RISES, LEVELS_OFF, FALLS } shape;
 
 /*
- * Whether the function rises above its tangent along the direction, or falls below it. Probes start
- * beyond the level point that the curvature predicts, and widen until they outweigh rounding. After
- * BENDS_DOWN, `point` is the probe that fell.
+ * Whether the function rises along one side of the direction, or falls below its tangent. Probes
+ * start past the level point that the curvature predicts, and widen until they outweigh rounding.
+ * After FALLS, `point` is the probe that fell.
  */
-static tw_status find_bend(const inspection *look, double curvature, bend *found, tw_error *err)
+static tw_status shape_of_side(const inspection *look, double side, double curvature, shape *found,
+                               tw_error *err)
 {
     const tw_run *run = look->run;
-    const int64_t size = run->objective->size;
-    const double slope = tw_dot(size, run->gradient, look->direction);
-    const double downhill = slope > 0.0 ? -1.0 : 1.0;
+    const double slope = side * tw_dot(run->objective->size, run->gradient, look->direction);
+    const double noise = VALUE_NOISE * fabs(run->value);
     double distance = fmin(fmax(curvature > 0.0 ? 8.0 * fabs(slope) / curvature : 0.0, 1e-6), 0.1);
 
     for (*found = FLAT; *found == FLAT && distance < 2.0; distance *= 10.0) {
-        for (int side = 1; side >= -1 && *found != BENDS_DOWN; side -= 2) {
-            double value = 0.0;
-            TW_CHECK(value_at(look, side * downhill * distance, &value, err));
-            const double above = value - (run->value + side * downhill * distance * slope);
-            const double noise =
-                VALUE_NOISE * (fabs(run->value) + 1e-3 * look->steepness * distance * distance) +
-                1e-3 * fabs(distance * slope);
-            if (above < -noise && value < run->value)
-                *found = BENDS_DOWN;
-            else if (above > noise)
-                *found = BENDS_UP;
-        }
+        const double leak = 1e-15 * look->steepness * distance * distance;
+        double value = 0.0;
+        TW_CHECK(value_at(look, side * distance, &value, err));
+        if (value < run->value + 1.001 * fmin(distance * slope, 0.0) - noise - leak)
+            *found = FALLS;
+        else if (!(value <= run->value + noise))
+            *found = RISES; /* or ends, at a bound or the edge of its domain */
     }
+    return TW_OK;
+}
+
+static tw_status shape_along(const inspection *look, double curvature, shape *found, tw_error *err)
+{
+    const tw_run *run = look->run;
+    const double downhill =
+        tw_dot(run->objective->size, run->gradient, look->direction) > 0.0 ? -1.0 : 1.0;
+    shape behind = FLAT;
+
+    TW_CHECK(shape_of_side(look, downhill, curvature, found, err));
+    if (*found == FALLS)
+        return TW_OK;
+    TW_CHECK(shape_of_side(look, -downhill, curvature, &behind, err));
+    double outwards = 0.0; /* how far the flat side, if there is just one, leads from the origin */
+    for (int64_t j = 0; j < run->objective->size; j++)
+        outwards += (*found == FLAT ? downhill : -downhill) * look->direction[j] *
+                    run->parameters[j] / fmax(run->parameters[j] * run->parameters[j], 1.0);
+    *found = behind == FALLS || behind == *found ? behind : outwards > 0.5 ? LEVELS_OFF : RISES;
     return TW_OK;
 }
 
@@ -152,7 +167,7 @@ static tw_status find_axes(const inspection *look, tw_eigen *eigen, double *unit
     return TW_OK;
 }
 
-static tw_status check_curvature(inspection *look, bend *overall, tw_arena *arena, tw_error *err)
+static tw_status check_curvature(inspection *look, shape *overall, tw_arena *arena, tw_error *err)
 {
     const int64_t size = look->run->objective->size;
     double *unit = TW_NEW(arena, double, size);
@@ -162,12 +177,12 @@ static tw_status check_curvature(inspection *look, bend *overall, tw_arena *aren
     TW_CHECK(find_axes(look, &eigen, unit, err));
     look->steepness = fabs(eigen.values[size - 1]);
     *overall = FLAT;
-    for (int64_t i = 0; i < size && *overall != BENDS_DOWN; i++) {
-        bend found = FLAT;
+    for (int64_t i = 0; i < size && *overall != FALLS; i++) {
+        shape found = FLAT;
         for (int64_t j = 0; j < size; j++)
             look->direction[j] = eigen.matrix[i * size + j] * unit[j];
-        TW_CHECK(find_bend(look, eigen.values[i], &found, err));
-        if (found != FLAT)
+        TW_CHECK(shape_along(look, eigen.values[i], &found, err));
+        if (found > *overall)
             *overall = found;
     }
     return TW_OK;
@@ -186,12 +201,13 @@ static tw_status judge_convergence(tw_verdict *verdict, inspection *look, tw_are
 {
     tw_run *run = look->run;
     const int64_t size = run->objective->size;
-    bend found = BENDS_UP;
+    shape found = RISES;
     bool wrong = false;
 
     TW_CHECK(check_curvature(look, &found, arena, err));
-    if (found == BENDS_UP || (found == FLAT && tw_dot(size, run->gradient, run->gradient) > 0.0 &&
-                              !tw_penalty_is_smooth(&run->objective->penalty)))
+    if (found == LEVELS_OFF && verdict->outward_steps >= TELLING_STEPS && verdict->solver)
+        tw_run_escape(run);
+    if (found == RISES || found == LEVELS_OFF)
         return TW_OK;
 
     const double *lower = TW_COPY(arena, double, look->point, size);
@@ -241,6 +257,18 @@ static tw_status judge_stall(tw_verdict *verdict, const inspection *look, tw_err
     return TW_OK;
 }
 
+/* A function that levels off far away draws the iterates steadily outwards. */
+static void follow(tw_verdict *verdict, const tw_run *run)
+{
+    const double distance = sqrt(tw_dot(run->objective->size, run->parameters, run->parameters));
+
+    if (distance > 1.0001 * verdict->distance)
+        verdict->outward_steps++;
+    else if (distance < 0.99 * verdict->distance)
+        verdict->outward_steps = 0;
+    verdict->distance = distance;
+}
+
 static tw_status observe(void *context, tw_run *run, tw_error *err)
 {
     tw_verdict *verdict = context;
@@ -248,6 +276,8 @@ static tw_status observe(void *context, tw_run *run, tw_error *err)
     const bool claims_minimum = run->outcome == TW_CONVERGED && verdict->doubts_curvature &&
                                 !verdict->bundled && size <= TW_FEW_VARIABLES;
 
+    if (size <= TW_FEW_VARIABLES && verdict->solver)
+        follow(verdict, run);
     if (!run->finished || !(run->stalled || claims_minimum))
         return TW_OK;
 

@@ -10,9 +10,13 @@
 typedef struct tw_verdict {
     const tw_solver *solver; /* to go on with from a saddle; NULL only reports what is found */
     bool doubts_gradient;    /* it is the caller's own */
-    bool doubts_curvature;
+    bool doubts_curvature;   /* the solver could stop at a saddle */
+
+    /* The observer's own; they start at zero. */
     int reopened;
     bool bundled;
+    double distance; /* of the last iterate from the origin */
+    int64_t outward_steps;
 } tw_verdict;
 
 /* Add it before the tracer. */
