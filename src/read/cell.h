@@ -61,6 +61,11 @@ bool tw_date_read(tw_text text, tw_cell *cell);
  */
 tw_text tw_cell_inside(tw_text raw);
 
+static inline bool tw_cell_is_blank(tw_text raw)
+{
+    return tw_trim(tw_cell_inside(raw)).length == 0;
+}
+
 /* Appends a raw cell's contents. */
 void tw_cell_unquote(tw_text raw, tw_buffer *out);
 

@@ -138,7 +138,7 @@ void tw_dictionary_finish(const tw_dictionary *levels, const tw_data *table, tw_
             continue;
         codes[row] = TW_CODE_MISSING;
         if (!column->fault)
-            tw_column_fault(column, arena, "%s, column %s: " TW_NOT_UTF8,
+            tw_column_fault(column, arena, "%s, column '%s': " TW_NOT_UTF8,
                             tw_table_place(table, row).text, column->name);
     }
 }

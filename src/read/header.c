@@ -19,17 +19,17 @@ typedef struct layout {
     int64_t usual_cells, regular_rows;
 } layout;
 
-static bool is_blank(const tw_piece *piece, const tw_record *record, int64_t cell)
-{
-    return tw_trim(tw_cell_inside(tw_piece_cell(piece, record, cell))).length == 0;
-}
-
-int64_t tw_filled_cells(const tw_piece *piece, const tw_record *record, int64_t from)
+static int64_t filled_cells(const tw_piece *piece, const tw_record *record)
 {
     int64_t filled = 0;
-    for (int64_t cell = from; cell < record->cells; cell++)
-        filled += !is_blank(piece, record, cell);
+    for (int64_t cell = 0; cell < record->cells; cell++)
+        filled += !tw_cell_is_blank(tw_piece_cell(piece, record, cell));
     return filled;
+}
+
+static bool is_blank(const tw_piece *piece, const tw_record *record, int64_t cell)
+{
+    return tw_cell_is_blank(tw_piece_cell(piece, record, cell));
 }
 
 static void drop_blank_records(tw_piece *sample)
@@ -37,7 +37,7 @@ static void drop_blank_records(tw_piece *sample)
     int64_t kept = 0;
     for (int64_t i = 0; i < sample->count && kept < MOST_RECORDS; i++)
         if (kept > 0 ? sample->records[i].cells > 1 || !is_blank(sample, &sample->records[i], 0)
-                     : tw_filled_cells(sample, &sample->records[i], 0) > 0)
+                     : filled_cells(sample, &sample->records[i]) > 0)
             sample->records[kept++] = sample->records[i];
     sample->count = kept;
 }
@@ -76,7 +76,7 @@ static int64_t usual_cells(const tw_piece *sample)
 static bool is_title(const layout *top, int64_t index, int64_t most_filled)
 {
     const tw_record *record = &top->sample.records[index];
-    const int64_t filled = tw_filled_cells(&top->sample, record, 0);
+    const int64_t filled = filled_cells(&top->sample, record);
     const bool regular = record->cells == top->usual_cells;
 
     if (is_comment(&top->sample, record) && !regular)
@@ -107,7 +107,7 @@ static int64_t first_below_titles(const layout *top)
     int64_t most_filled = 0;
     for (int64_t i = 0; i < sample->count && most_filled < top->usual_cells; i++)
         if (sample->records[i].cells == top->usual_cells)
-            most_filled = tw_max(most_filled, tw_filled_cells(sample, &sample->records[i], 0));
+            most_filled = tw_max(most_filled, filled_cells(sample, &sample->records[i]));
 
     for (int64_t i = 0; i < sample->count; i++)
         if (!is_title(top, i, most_filled))

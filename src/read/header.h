@@ -18,7 +18,4 @@ typedef struct tw_header {
 tw_status tw_header_read(tw_input *input, const tw_name_index *expected, tw_header *header,
                          tw_arena *arena, tw_notes *notes, tw_error *err);
 
-/* How many of a record's cells, from cell `from` on, are not blank. */
-int64_t tw_filled_cells(const tw_piece *piece, const tw_record *record, int64_t from);
-
 #endif

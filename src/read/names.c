@@ -95,9 +95,10 @@ static bool is_ascii(tw_text text)
 
 void tw_normalise(const char *text, size_t length, bool fold_case, tw_buffer *out)
 {
-    const tw_text trimmed = tw_trim((tw_text){text, length});
+    tw_text trimmed = tw_trim((tw_text){text, length});
     const size_t start = out->size;
 
+    trimmed.length -= fold_case && trimmed.length > 1 && trimmed.bytes[trimmed.length - 1] == '.';
     append_plainly(trimmed, fold_case, out);
     if (out->failed || is_ascii(trimmed))
         return;

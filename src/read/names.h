@@ -19,7 +19,10 @@ bool tw_is_utf8(tw_text text);
 /* Without white space, of any script, and zero bytes at either end. */
 tw_text tw_trim(tw_text text);
 
-/* Appends text as a level is stored: trimmed and in Unicode NFC; case-folded too if asked. */
+/*
+ * Appends text as a level is stored: trimmed and in Unicode NFC. Folding also evens out what tells
+ * near-twins apart: letter case, the width of letters and a final full stop.
+ */
 void tw_normalise(const char *text, size_t length, bool fold_case, tw_buffer *out);
 
 /* Finds names in a list, in logarithmic time. An empty index is {0}. */

@@ -120,7 +120,7 @@ static tw_status match_columns(tw_reader *reader, tw_error *err)
             schema->fields[j].cell = cell;
         else if (*name && reader->request->others != TW_WANT_NOTHING)
             tw_notes_add(&reader->notes, "extra_column",
-                         "column %s of %s was left out, because the first file lacks it", name,
+                         "column '%s' of %s was left out, because the first file lacks it", name,
                          reader->input.name);
     }
     return TW_OK;
@@ -285,7 +285,7 @@ static tw_status keep_column(tw_reader *reader, const char *name, tw_cells *kept
     for (row = 0; row < table->rows; row++)
         if (!tw_is_utf8(
                 (tw_text){kept->bytes + starts[row], (size_t)(starts[row + 1] - starts[row])}))
-            return TW_FAIL(err, TW_ERROR_DATA, "%s, column %s: " TW_NOT_UTF8,
+            return TW_FAIL(err, TW_ERROR_DATA, "%s, column '%s': " TW_NOT_UTF8,
                            tw_table_place(table, row).text, field->name);
     return TW_OK;
 }

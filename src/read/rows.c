@@ -47,10 +47,11 @@ static bool looks_like_totals(const tw_piece *piece, const tw_record *record)
 {
     int64_t labels = 0;
     for (int64_t cell = 0; cell < record->cells; cell++) {
-        const tw_cell_kind kind = cell_at(piece, record, cell).kind;
-        if (kind != TW_CELL_TEXT)
+        const tw_text text = tw_piece_cell(piece, record, cell);
+        if (tw_is_digit(*text.bytes) || *text.bytes == '-' ||
+            cell_at(piece, record, cell).kind != TW_CELL_TEXT)
             continue;
-        if (!is_total_label(tw_piece_cell(piece, record, cell)))
+        if (!is_total_label(text))
             return false;
         labels++;
     }
@@ -96,16 +97,18 @@ static bool sums_some_column(const tw_records *records, position at)
     return false;
 }
 
-/* A lone pair of quotes is how a table of one column writes an empty cell. */
-static bool is_blank_line(const tw_piece *piece, const tw_record *record)
+static bool blank_from(const tw_piece *piece, const tw_record *record, int64_t cell)
 {
-    return record->cells == 1 && tw_trim(tw_piece_cell(piece, record, 0)).length == 0;
+    while (cell < record->cells && tw_cell_is_blank(tw_piece_cell(piece, record, cell)))
+        cell++;
+    return cell == record->cells;
 }
 
+/* A lone pair of quotes is how a table of one column says that an empty cell is meant. */
 static bool is_empty_row(const tw_piece *piece, const tw_record *record)
 {
-    return record->cells == 1 ? is_blank_line(piece, record)
-                              : tw_filled_cells(piece, record, 0) == 0;
+    return record->cells == 1 ? tw_trim(tw_piece_cell(piece, record, 0)).length == 0
+                              : blank_from(piece, record, 0);
 }
 
 /* What may be the foot of the table waits for the next window, which shows whether rows follow. */
@@ -144,12 +147,19 @@ static tw_status refuse_ragged(const tw_records *records, const tw_piece *piece,
     if (!tw_is_utf8(text))
         return TW_FAIL(err, TW_ERROR_DATA, "%s line %" PRId64 ": " TW_NOT_UTF8, input->name, line);
 
+    if (record->cells == 1)
+        return TW_FAIL(err, TW_ERROR_DATA,
+                       "%s line %" PRId64 " has 1 field, but the table has %" PRId64
+                       "; remove it if it is not a row: %.*s",
+                       input->name, line, width, (int)tw_min((int64_t)tw_trim(text).length, 60),
+                       tw_trim(text).bytes);
+
     const char separator = records->syntax.separators[0];
     const char quoted[] = {'\'', separator, '\'', '\0'};
     return TW_FAIL(err, TW_ERROR_DATA,
-                   "%s line %" PRId64 " has %" PRIu32 " field%s, but the %s has %" PRId64
+                   "%s line %" PRId64 " has %" PRIu32 " fields, but the %s has %" PRId64
                    "; the separator is %s, and %s",
-                   input->name, line, record->cells, record->cells == 1 ? "" : "s",
+                   input->name, line, record->cells,
                    input->options->no_header ? "first row" : "header", width,
                    separator == '\t' ? "a tab" : quoted,
                    record->cells > width ? "a field that holds one needs quotes"
@@ -163,14 +173,13 @@ static tw_status sift_piece(const tw_records *records, tw_piece *piece, const tw
     tw_record *kept = piece->records;
 
     for (const tw_record *record = kept; record < piece->records + count; record++) {
-        if (record->cells != width || width == 1) {
-            const bool fits = record->cells >= width && record->cells <= header->most_cells &&
-                              tw_filled_cells(piece, record, width) == 0;
-            if (fits ? is_blank_line(piece, record) : is_empty_row(piece, record))
-                continue;
-            if (!fits)
-                return refuse_ragged(records, piece, record, width, err);
-        }
+        const bool fits = record->cells == width ||
+                          (record->cells > width && record->cells <= header->most_cells &&
+                           blank_from(piece, record, width));
+        if (!fits && !is_empty_row(piece, record))
+            return refuse_ragged(records, piece, record, width, err);
+        if (!fits)
+            continue;
         if (kept != record)
             *kept = *record;
         kept++;

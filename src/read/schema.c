@@ -52,7 +52,7 @@ void tw_field_guess(tw_field *field, const tw_records *records, const tw_schema 
                 continue;
             const tw_cell cell = tw_cell_read(tw_cell_inside(text), &schema->missing);
             tw_evidence_add(&evidence, &cell, text, row, 1, arena);
-            cells += cell.kind != TW_CELL_MISSING || tw_trim(tw_cell_inside(text)).length > 0;
+            cells += !tw_cell_is_blank(text);
         }
     }
 
@@ -96,10 +96,10 @@ static void note_spelling(tw_schema *schema, tw_data *table, const tw_column *co
                         tw_evidence_has(evidence, TW_CELL_COMMA_OR_GROUP) ||
                         tw_evidence_has(evidence, TW_CELL_POINT_OR_GROUP)))
         tw_notes_add(&table->notes, "decimal_mark",
-                     "numbers were read with a decimal comma, as in column %s", column->name);
+                     "numbers were read with a decimal comma, as in column '%s'", column->name);
     else if (mark == '.' && tw_evidence_has(evidence, TW_CELL_COMMA_OR_GROUP))
         tw_notes_add(&table->notes, "decimal_mark",
-                     "commas in numbers were read as thousands marks, as in column %s",
+                     "commas in numbers were read as thousands marks, as in column '%s'",
                      column->name);
     else
         return;

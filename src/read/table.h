@@ -42,7 +42,7 @@ typedef struct tw_column {
     tw_text_origin origin;
 
     /*
-     * Why the column cannot be used ("a.csv line 7, column km: '12k' is not a number"), or NULL.
+     * Why the column cannot be used ("a.csv line 7, column 'km': '12k' is not a number"), or NULL.
      * It is an error only if the column is needed, and its kind and values then mean nothing.
      */
     const char *fault;

@@ -223,10 +223,10 @@ static void object(const hearing *trial, uint32_t bits, const char *cause)
         return;
     const tw_place place = tw_table_place(trial->table, cell->row);
     if (cell->utf8)
-        tw_column_fault(trial->column, trial->arena, "%s, column %s: '%s' %s", place.text,
+        tw_column_fault(trial->column, trial->arena, "%s, column '%s': '%s' %s", place.text,
                         trial->column->name, cell->text, cause);
     else
-        tw_column_fault(trial->column, trial->arena, "%s, column %s: " TW_NOT_UTF8, place.text,
+        tw_column_fault(trial->column, trial->arena, "%s, column '%s': " TW_NOT_UTF8, place.text,
                         trial->column->name);
 }
 
