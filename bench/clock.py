@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-BRIEF_SECONDS = 0.3  # quick work is repeated for this long, to steady its median
+BRIEF_SECONDS = 0.15  # quick work is repeated for this long, to steady its median
 LONG_SECONDS = 12.0  # slow work is not repeated beyond this
 
 

@@ -49,6 +49,7 @@ class Workload:
     score: Callable[[Problem, Any], list[float]] = referee.objective
     rule: Literal["best", "match", "no worse"] = "best"
     as_file: bool = False
+    margin: float = 1e-6  # relative
 
     def load(self, variant: Variant) -> Problem:
         problem = datasets.load(self.data, variant, self.as_file)

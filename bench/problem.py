@@ -32,7 +32,7 @@ class Variant:
 
 @dataclass
 class Problem:
-    """Minimise the weighted mean of `loss`, plus l1 |w|_1 + (l2/2) |w|^2, with a free intercept."""
+    """Minimise the weighted mean of `loss`, plus l1 |w|_1 + (l2/2) |w|^2."""
 
     X: Any = None
     y: Any = None
@@ -41,6 +41,7 @@ class Problem:
     loss: str = "squared"
     l1: Any = 0.0  # an array for a path
     l2: float = 0.0
+    free_intercept: bool = True
     power: float = 1.5
     options: dict[str, Any] = field(default_factory=dict)  # for Thalweg alone
 

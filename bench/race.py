@@ -13,7 +13,6 @@ from bench.entry import Entrant, Workload
 from bench.places import CACHE
 from bench.track import Track
 
-MARGIN = 1e-6  # relative distance from the best score that counts as the same answer
 RUNGS = range(1, 29)  # rung k is the tolerance 10^(-k/2)
 REFERENCE_RUNGS = 4  # how much tighter than its first try the reference is run
 CONTENDER = 1.25  # a peer within this factor of the fastest may yet win, so it is timed too
@@ -50,7 +49,7 @@ class Result:
 
     @property
     def arrived(self) -> bool:
-        return "score" in self.ours and not self.excess > MARGIN
+        return "score" in self.ours and not self.excess > self.workload.margin
 
 
 def tolerance_at(rung: int | None) -> float | None:
@@ -113,20 +112,26 @@ class Race:
             trial = self._trial(peer, rung, limit)
             if "error" in trial:
                 return found if found.trial else Standing(peer, excuse=trial["error"])
-            if "cut_off" in trial:  # a looser tolerance may still arrive in time
+            if "cut_off" in trial:  # a much looser tolerance gets one chance to arrive in time
+                was_cut_off = found.excuse.startswith("cut off")
                 arrived, excuse = rung, f"cut off after {trial['cut_off']:.2g} s"
                 found = found if found.trial else Standing(peer, excuse=excuse)
-            elif self.workload.rule == "no worse" or self._excess(trial) <= MARGIN:
-                arrived, found = rung, Standing(peer, tolerance_at(rung), trial)
+                if was_cut_off:
+                    return found
+            elif self.workload.rule == "no worse" or self._excess(trial) <= self.workload.margin:
+                # A looser tolerance is never truly slower, so the quicker of two runs stands.
+                quicker = found.trial if found.seconds < trial["seconds"] else trial
+                arrived, found = rung, Standing(peer, tolerance_at(rung), quicker)
             else:
                 missed = rung
                 excuse = f"still {self._excess(trial):.0e} away after {trial['seconds']:.2g} s"
                 found = found if found.trial else Standing(peer, excuse=excuse)
-                if trial["seconds"] > limit:
+                if trial["seconds"] > limit / CONTENDER:
                     return found
             if rung is None or arrived - missed == 1:
                 return found
-            rung = min(rung + 2, arrived - 1) if rung == missed else max(rung - 2, missed + 1)
+            step = 4 if "cut_off" in trial else 2
+            rung = min(rung + step, arrived - 1) if rung == missed else max(rung - step, missed + 1)
 
     def _trial(self, peer: Entrant, rung: int | None, limit: float) -> Trial:
         key = str(tolerance_at(rung))

@@ -54,13 +54,14 @@ def objective(problem: Problem, answer: Answer) -> list[float]:
     named = isinstance(answer.coef, dict)
     w = np.array(list(answer.coef.values()) if named else answer.coef, float)
     z = _scores(problem.X, answer.coef if named else w) + answer.intercept
+    intercept_square = 0 if problem.free_intercept else np.sum(answer.intercept**2)
     if problem.loss == "softmax" or np.ndim(problem.l1) == 0:
         fits = [(z if problem.loss == "softmax" else z.ravel(), w, problem.l1)]
     else:
         fits = list(zip(z.T, w, problem.l1, strict=True))
     return [
         float(np.average(_losses(problem, z), weights=problem.weights))
-        + float(l1 * np.abs(w).sum() + problem.l2 / 2 * (w**2).sum())
+        + float(l1 * np.abs(w).sum() + problem.l2 / 2 * ((w**2).sum() + intercept_square))
         for z, w, l1 in fits
     ]
 

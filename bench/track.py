@@ -6,6 +6,7 @@ import select
 import signal
 import subprocess
 import sys
+import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ class Track:
         self.options = options
         self._workers: dict[str, subprocess.Popen[str]] = {}
         self._ready: dict[str, tuple[str, str]] = {}
+        self._warm_up: dict[str, float] = {}
 
     def run(
         self,
@@ -53,12 +55,15 @@ class Track:
 
         if self._ready.get(library) != (workload.name, entrant.name):
             loose = None if entrant.first is None else 0.01
+            began = time.monotonic()
             self._ask(library, request | {"repeats": 0, "tolerance": loose}, None)
+            self._warm_up[library] = time.monotonic() - began
             if library not in self._workers:
                 return {"error": "it crashed"}
             self._ready[library] = workload.name, entrant.name
-        patience = limit and limit + 2 + START_UP_SECONDS.get(entrant.home, 0)
-        return self._ask(library, request, patience) or {"cut_off": limit}
+        # Waiting a little longer is cheaper than starting the process again.
+        grace = START_UP_SECONDS.get(entrant.home, 1.0) + min(self._warm_up[library], 10.0)
+        return self._ask(library, request, limit and limit + grace) or {"cut_off": limit}
 
     def _run_here(self, entrant: Entrant, request: dict[str, Any]) -> dict[str, Any]:
         """A tiny race shows only that the code runs, with what is installed already."""

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from bench import referee
+from bench import estimators, referee
 from bench.entrants import external, scikit, specialists
 from bench.entrants import ours as thalweg
 from bench.entry import Entrant, Workload, ours, peer
@@ -87,7 +87,7 @@ WORKLOADS = [
     ),
     Workload(
         "softmax", "softmax, Fashion-MNIST", 5, "images", FIT,
-        [sklearn("newton-cg", 5), intelex(5), sklearn("lbfgs", 5)],
+        [sklearn("newton-cg", 4), intelex(5), sklearn("lbfgs", 5)],
         {"loss": "softmax", "l2": 1e-3},
     ),
     Workload(
@@ -111,11 +111,7 @@ WORKLOADS = [
     ),
     Workload(
         "text-hinge", "a hinge SVM on the same text", 2, "reviews", FIT,
-        [
-            peer("scikit-learn LinearSVC, long intercept", scikit.svm, 4, intercept_scaling=10),
-            peer("scikit-learn LinearSVC", scikit.svm, 4),
-            liblinear("-s 3 -B 1", 4), liblinear("-s 3 -B 3", 4),
-        ],
+        [peer("scikit-learn LinearSVC", scikit.svm, 4), liblinear("-s 3 -B 1", 4)],
         {"loss": "hinge", "l2": one_over_n},
     ),
     Workload(
@@ -204,5 +200,6 @@ WORKLOADS = [
 ]
 # fmt: on
 
-BY_NAME = {workload.name: workload for workload in WORKLOADS}
-GROUPS = {"main": [workload.name for workload in WORKLOADS]}
+_GROUPS = {"main": WORKLOADS, "estimators": list(estimators.workloads())}
+GROUPS = {name: [workload.name for workload in group] for name, group in _GROUPS.items()}
+BY_NAME = {workload.name: workload for group in _GROUPS.values() for workload in group}

@@ -12,7 +12,7 @@ close(source)
 lasso_path <- function(x, y, weights) {
     glmnet::glmnet.control(fdev = 0, devmax = 1) # or else it cuts the path short
     coef(glmnet::glmnet(x, y, weights = weights, lambda = l1 / 2, standardize = FALSE,
-                        thresh = tolerance))
+                        control = list(thresh = tolerance)))
 }
 
 median_fit <- function(x, y, weights) {

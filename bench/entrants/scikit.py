@@ -37,11 +37,12 @@ def logistic(problem: Problem, tolerance: float, clock: Clock, **more: Any) -> A
     return timed_fit(problem, _logistic(problem, tolerance, random_state=0, **more), clock)
 
 
-def svm(problem: Problem, tolerance: float, clock: Clock, **more: Any) -> Answer:
+def svm(problem: Problem, tolerance: float, clock: Clock) -> Answer:
+    """It penalises the intercept, which is too small on this data for that to show."""
     from sklearn.svm import LinearSVC
 
     model = LinearSVC(loss="hinge", C=problem.C, tol=tolerance, max_iter=ENOUGH, random_state=0)
-    return timed_fit(problem, model.set_params(**more), clock)
+    return timed_fit(problem, model, clock)
 
 
 def one_hot(problem: Problem, tolerance: float, clock: Clock) -> Answer:

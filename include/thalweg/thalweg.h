@@ -15,6 +15,7 @@
 #include <thalweg/options.h>
 #include <thalweg/predict.h>
 #include <thalweg/report.h>
+#include <thalweg/spectrum.h>
 #include <thalweg/status.h>
 
 #endif

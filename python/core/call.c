@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "arrays.h"
 #include "callbacks.h"
 #include "model.h"
 
@@ -40,14 +41,22 @@ PyObject *take_text(tw_status status, char *text, const tw_error *error)
     return result;
 }
 
+static bool set_start(library_call *call, PyObject *start)
+{
+    Py_buffer *values = &call->start_values;
+
+    if (Py_IS_TYPE(start, model_type))
+        tw_options_set_start(call->options, model_of(start));
+    else if (borrow_vector(start, "start", "d", values))
+        tw_options_set_start_values(call->options, values->buf, values->shape[0]);
+    return !PyErr_Occurred();
+}
+
 /* The settings that hold an object, not text. Returns false, perhaps raising, for any other. */
 static bool set_object(library_call *call, const char *name, PyObject *value)
 {
-    if (strcmp(name, "start") == 0) {
-        const tw_model *start = model_of(value);
-        tw_options_set_start(call->options, start);
-        return start != NULL;
-    }
+    if (strcmp(name, "start") == 0)
+        return set_start(call, value);
     if (strcmp(name, "callback") == 0) {
         call->on_iterate = value;
         tw_options_on_iterate(call->options, call_on_iterate, call);
@@ -85,6 +94,12 @@ static bool set_option(library_call *call, PyObject *key, PyObject *value)
     return status == TW_OK;
 }
 
+static void release(library_call *call)
+{
+    tw_options_free(call->options);
+    PyBuffer_Release(&call->start_values);
+}
+
 bool call_begin(library_call *call, PyObject *settings)
 {
     *call = (library_call){0};
@@ -98,7 +113,7 @@ bool call_begin(library_call *call, PyObject *settings)
     PyObject *value = NULL;
     for (Py_ssize_t position = 0; settings && PyDict_Next(settings, &position, &key, &value);) {
         if (!set_option(call, key, value)) {
-            tw_options_free(call->options);
+            release(call);
             return false;
         }
     }
@@ -109,8 +124,8 @@ bool call_begin(library_call *call, PyObject *settings)
 
 bool call_end(library_call *call, tw_status status)
 {
-    tw_options_free(call->options);
     PyEval_RestoreThread(call->thread);
+    release(call);
     if (!call->raised && status != TW_OK)
         raise_error(status, &call->error);
     return !call->raised && status == TW_OK;

@@ -13,6 +13,7 @@ typedef struct library_call {
     PyObject *on_iterate;
     PyObject *loss;
     PyObject *function;
+    Py_buffer start_values;
 
     PyThreadState *thread; /* saved while the GIL is released */
     double signals_due;    /* when to look for Ctrl-C next, in seconds */

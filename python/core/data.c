@@ -22,6 +22,16 @@ const tw_data *data_of(PyObject *object)
     return NULL;
 }
 
+const tw_data *call_begin_on_data(library_call *call, PyObject *args)
+{
+    PyObject *rows, *settings;
+
+    if (!PyArg_ParseTuple(args, "O!O!", data_type, &rows, &PyDict_Type, &settings))
+        return NULL;
+    const tw_data *data = data_of(rows);
+    return call_begin(call, settings) ? data : NULL;
+}
+
 static data_object *data_new(void)
 {
     return (data_object *)PyType_GenericAlloc(data_type, 0);

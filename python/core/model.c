@@ -98,17 +98,6 @@ static PyObject *json(PyObject *self, PyObject *unused)
     return text_by(tw_model_json, self);
 }
 
-/* Parses (data, settings), and begins the call. */
-static const tw_data *begin_on_rows(library_call *call, PyObject *args)
-{
-    PyObject *rows, *settings;
-
-    if (!PyArg_ParseTuple(args, "O!O!", data_type, &rows, &PyDict_Type, &settings))
-        return NULL;
-    const tw_data *data = data_of(rows);
-    return call_begin(call, settings) ? data : NULL;
-}
-
 static PyObject *predict(PyObject *self, PyObject *args)
 {
     const tw_model *model = model_of(self);
@@ -116,7 +105,7 @@ static PyObject *predict(PyObject *self, PyObject *args)
     PyObject *result = NULL;
     library_call call;
 
-    const tw_data *data = begin_on_rows(&call, args);
+    const tw_data *data = call_begin_on_data(&call, args);
     if (!data)
         return NULL;
     const int64_t width = tw_predict_width(model, call.options);
@@ -142,7 +131,7 @@ static PyObject *evaluate(PyObject *self, PyObject *args)
     PyObject *result = NULL;
     library_call call;
 
-    const tw_data *data = begin_on_rows(&call, args);
+    const tw_data *data = call_begin_on_data(&call, args);
     if (data && call_end(&call, tw_evaluate(model, data, call.options, &findings, &call.error)))
         result = Py_BuildValue("NN", describe_metrics(findings->metrics, findings->metric_count),
                                describe_notes(findings->notes, findings->note_count));

@@ -147,7 +147,35 @@ static PyObject *save_trace(PyObject *module, PyObject *args)
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
+typedef tw_status (*analysis)(const tw_data *, const tw_options *, double **, int64_t *,
+                              tw_error *);
+
+static PyObject *analyse(analysis find, PyObject *args)
+{
+    double *values = NULL;
+    int64_t count = 0;
+    library_call call;
+
+    const tw_data *data = call_begin_on_data(&call, args);
+    if (data && call_end(&call, find(data, call.options, &values, &count, &call.error)))
+        return view_adopt(values, count);
+    tw_free(values);
+    return NULL;
+}
+
+static PyObject *singular_values(PyObject *module, PyObject *args)
+{
+    return analyse(tw_singular_values, args);
+}
+
+static PyObject *leave_one_out(PyObject *module, PyObject *args)
+{
+    return analyse(tw_leave_one_out, args);
+}
+
 PyMethodDef solve_functions[] = {
+    {"singular_values", singular_values, METH_VARARGS, NULL},
+    {"leave_one_out", leave_one_out, METH_VARARGS, NULL},
     {"solve", solve, METH_VARARGS, NULL},
     {"run_count", run_count, METH_VARARGS, NULL},
     {"runs_summary", runs_summary, METH_O, NULL},

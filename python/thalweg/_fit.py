@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from thalweg import _core, _rows
 from thalweg._model import Model
-from thalweg._runs import Comparison
+from thalweg._runs import Comparison, solve
 from thalweg._settings import Settings, encode
 
 if TYPE_CHECKING:
@@ -41,13 +41,13 @@ def fit(X: Any, y: Any = None, *, quiet: bool = False, **options: Any) -> Model:
     - `loss` may be a function of the arrays `(y, pred)` that returns each row's loss, or the pair
       of the losses and their slopes in `pred`.
     - `callback` is called with each `Iterate`, and ends the fit by returning False.
-    - `start` is an earlier `Model` to start from.
+    - `start` is an earlier `Model` to start from, or the parameters with the intercept first.
 
     Notes are issued as `ThalwegWarning` unless `quiet` is set. A fit that does not converge
     always issues a `ConvergenceWarning`, and says so in `status`.
     """
     label_type, data, settings = _prepare(X, y, options)
-    model = Model(_core.solve(data, settings), label_type, data, settings)
+    model = Model(solve(data, settings), label_type, data, settings)
     model._announce(quiet)
     return model
 

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from thalweg import _callbacks, _core
+from thalweg import _callbacks
 from thalweg._callbacks import packed
 from thalweg._model import Model
+from thalweg._runs import solve
 from thalweg._settings import encode
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ def minimize(
     settings = encode(options, "minimize")
     if callback is not None:
         settings["callback"] = _callbacks.observer(_as_observer(callback))
-    return _result(Model(_core.solve(subject, settings), None, subject, settings))
+    return _result(Model(solve(subject, settings), None, subject, settings))
 
 
 def _drop_scipy_extras(options: dict[str, Any]) -> None:

@@ -14,6 +14,13 @@ if TYPE_CHECKING:
     from thalweg._settings import Settings
 
 
+def solve(subject: Any, settings: Settings) -> _core.Model:
+    """One run. A method with its own options, such as "adam:lr=0.1", is a comparison of one."""
+    if ":" in settings.get("method", "") and _core.run_count(settings) == 1:
+        return _core.solve(subject, settings, 0)
+    return _core.solve(subject, settings)
+
+
 class Report:
     """A self-contained page. It shows itself in a notebook, and `str` gives its HTML."""
 

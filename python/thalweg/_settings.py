@@ -22,6 +22,7 @@ def _keywords(command: int, *more: str) -> frozenset[str]:
     return frozenset(name.replace("-", "_") for name in names).union(more)
 
 
+_COLUMN_LISTS = ("features", "drop", "categorical", "numeric")
 _KEYWORDS = {
     "fit": _keywords(_core.TW_FOR_FIT, "callback", "start"),
     "predict": _keywords(_core.TW_FOR_PREDICT) - {"keep"},
@@ -55,14 +56,19 @@ def _hint(name: str, known: Iterable[str]) -> str:
 
 def _encode_object(name: str, value: Any) -> Any:
     if name == "start":
-        if not hasattr(value, "_handle"):
-            raise TypeError(f"start must be a Model, not {type(value).__name__}")
-        return value._handle
+        return value._handle if hasattr(value, "_handle") else _callbacks.packed(value)
     if name == "callback":
         return _callbacks.observer(value)
     if name == "loss" and callable(value):
         return _callbacks.loss(value)
+    if name in _COLUMN_LISTS and not isinstance(value, str | int):
+        value = [f"`{item}`" if _needs_quotes(str(item)) else item for item in value]
     return _spell(value)
+
+
+def _needs_quotes(item: str) -> bool:
+    """Whether a comma in it is part of a column's name, unlike that in `poly(age,3)`."""
+    return "," in item and "`" not in item and "poly(" not in item
 
 
 def _spell(value: Any) -> str:

@@ -1,0 +1,61 @@
+"""The benchmarks run, at a size too small to mean anything."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from bench.entry import Entrant, Workload
+from bench.problem import Variant
+from bench.race import Race
+
+
+def bench(tmp_path, *arguments):
+    return subprocess.run(
+        [sys.executable, "-m", "bench", "--repeats=1", *arguments],
+        cwd=Path(__file__).parent.parent.parent,
+        env=os.environ | {"THALWEG_BENCH_CACHE": str(tmp_path)},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def test_thalweg_arrives_in_every_tiny_race(tmp_path):
+    run = bench(tmp_path, "--tiny", "main", "*-small")
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
+def test_a_wrong_answer_fails_a_race_between_processes(tmp_path):
+    run = bench(tmp_path, "textbook", "--set", "max_iter=100")
+    assert run.returncode == 1
+    assert "wrong by" in run.stdout
+
+
+class Scripted:
+    """A track on which a peer's error is its tolerance times a factor, and precision takes time."""
+
+    variant = Variant(tiny=True)
+
+    def run(self, workload, entrant, tolerance, repeats, limit=None):
+        factor, slowness = entrant.run
+        seconds = slowness * tolerance**-0.1
+        if limit and seconds > limit:
+            return {"cut_off": limit}
+        return {"seconds": seconds, "score": [1 + factor * tolerance]}
+
+
+@pytest.mark.parametrize("first", [3, 5, 8])
+def test_the_search_finds_the_fastest_peer_at_its_loosest_tolerance(first, tmp_path, monkeypatch):
+    monkeypatch.setattr("bench.race.CACHE", tmp_path)
+    monkeypatch.setattr("bench.datasets.make", lambda *arguments: None)
+    peers = [
+        Entrant("reference", (1, 2), 9),
+        Entrant("fastest", (0.02, 1), first),
+        Entrant("hopeless", (1, 100), 4),
+    ]
+    result = Race(Workload("w", "", 1, "", peers[0], peers), Scripted(), print).run(0, alone=False)
+    assert (result.rival.entrant.name, result.rival.tolerance) == ("fastest", 3e-5)
+    assert result.standings[-1].excuse.startswith("cut off")
