@@ -1,6 +1,6 @@
 # The thalweg command. It writes its own man page and shell completions, from the options table.
 file(GLOB command_sources CONFIGURE_DEPENDS *.c)
-add_executable(thalweg EXCLUDE_FROM_ALL ${command_sources})
+add_executable(thalweg ${command_sources})
 target_link_libraries(thalweg PRIVATE thalweg_static)
 set_target_properties(thalweg PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

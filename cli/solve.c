@@ -62,10 +62,14 @@ static tw_status write_files(const job *work, tw_error *err)
 {
     const char *model = given(work->call, "output");
     const char *trace = given(work->call, "trace");
+    const char *page = given(work->call, "report");
+    const tw_report report = {work->runs, work->run_count, work->data, work->problem};
     tw_status status = TW_OK;
 
     defer_interrupts();
-    if (trace)
+    if (page)
+        status = tw_report_save(&report, work->call->options, page, err);
+    if (status == TW_OK && trace)
         status = tw_trace_save(work->runs, work->run_count, trace, err);
     /* Last, so that the old model is replaced only by a command that succeeds. */
     if (status == TW_OK && model && !interrupted() && count_outcome(work, TW_DIVERGED) == 0)

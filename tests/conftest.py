@@ -1,5 +1,6 @@
 """Fixtures for every pytest suite: the built command, the example data and the shared folder."""
 
+import csv
 import json
 import os
 import subprocess
@@ -39,6 +40,12 @@ class Command:
     def json(self, *words, **options):
         """The object that the command prints with --json."""
         return json.loads(self(*words, "--json", **options).stdout)
+
+    def write_csv(self, columns, name="data.csv"):
+        """Writes {name: values} in the command's folder, and returns the path."""
+        with (self.folder / name).open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
+        return self.folder / name
 
 
 @pytest.fixture

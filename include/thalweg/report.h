@@ -35,6 +35,23 @@ TW_API tw_status tw_trace_plot(const tw_model *model, char **text, tw_error *err
 TW_API tw_status tw_trace_save(const tw_model *const *runs, int count, const char *path,
                                tw_error *err);
 
+/* What a report is about. Without the data or the problem, it lacks the panels that need them. */
+typedef struct tw_report {
+    const tw_model *const *runs; /* one model, or the runs of a comparison */
+    int run_count;
+    const tw_data *data;       /* as given to tw_fit, or NULL */
+    const tw_problem *problem; /* as given to tw_minimize, or NULL; it is called near the path */
+} tw_report;
+
+/*
+ * One interactive HTML page that needs nothing else. Pass the options of the fit. The page holds a
+ * sample of the rows, unless the option `no-report-data` is set. Saving is atomic.
+ */
+TW_API tw_status tw_report_html(const tw_report *report, const tw_options *options, char **html,
+                                tw_error *err);
+TW_API tw_status tw_report_save(const tw_report *report, const tw_options *options,
+                                const char *path, tw_error *err);
+
 /* For "did you mean": the word closest to a mistyped one, or NULL if none is close. */
 TW_API const char *tw_nearest_word(const char *typed, const char *const *words, int count);
 

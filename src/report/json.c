@@ -69,6 +69,15 @@ json_t *tw_json_metrics(const tw_metric *metrics, int64_t count)
     return by_rows;
 }
 
+json_t *tw_json_classes(const tw_model *model)
+{
+    json_t *classes = json_array();
+
+    for (int64_t k = 0; k < tw_model_class_count(model); k++)
+        classes = tw_json_then(classes, json_string(tw_model_class_name(model, k)));
+    return classes;
+}
+
 static int append_chunk(const char *bytes, size_t size, void *out)
 {
     tw_buffer_append(out, bytes, size);
@@ -196,12 +205,8 @@ static json_t *with_particulars(json_t *object, const tw_model *model)
     }
     if (info->standardized)
         object = tw_json_with(object, "standardized", json_true());
-    if (tw_model_class_count(model) > 0) {
-        json_t *classes = json_array();
-        for (int64_t k = 0; k < tw_model_class_count(model); k++)
-            classes = tw_json_then(classes, json_string(tw_model_class_name(model, k)));
-        object = tw_json_with(object, "classes", classes);
-    }
+    if (tw_model_class_count(model) > 0)
+        object = tw_json_with(object, "classes", tw_json_classes(model));
     return info->path.length ? tw_json_with(object, "path", path_entries(model)) : object;
 }
 

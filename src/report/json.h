@@ -22,6 +22,7 @@ json_t *tw_json_said(tw_buffer *said);
 json_t *tw_json_with(json_t *object, const char *key, json_t *value);
 json_t *tw_json_then(json_t *array, json_t *item);
 
+json_t *tw_json_classes(const tw_model *model);
 json_t *tw_json_notes(const tw_note *notes, int64_t count);
 json_t *tw_json_metrics(const tw_metric *metrics, int64_t count);
 

@@ -41,6 +41,13 @@ static void print_fact(void *context, const char *heading, const tw_buffer *fact
     tw_buffer_print(out, "\n");
 }
 
+static void add_statistic(tw_grid *grid, double statistic)
+{
+    const double hundredths = round(100.0 * statistic);
+
+    tw_grid_add(grid, isnan(statistic) ? "" : tw_figure_decimals(hundredths / 100.0, 2).text);
+}
+
 static void add_estimate(tw_grid *grid, const tw_estimate *row, bool precise)
 {
     /* A narrow interval needs more digits before its ends differ. */
@@ -50,13 +57,14 @@ static void add_estimate(tw_grid *grid, const tw_estimate *row, bool precise)
     tw_grid_add(grid, row->name);
     add_number(grid, row->coef, precise ? 9 : 6);
     add_number(grid, row->std_err, 4);
-    tw_grid_add(grid, isnan(row->statistic) ? "" : tw_figure_decimals(row->statistic, 2).text);
+    add_statistic(grid, row->statistic);
     tw_grid_add(grid, row->p_value < 1e-4   ? "<0.0001"
                       : isnan(row->p_value) ? ""
                                             : tw_figure_decimals(row->p_value, 4).text);
     add_number(grid, row->low, digits);
     add_number(grid, row->high, digits);
-    add_number(grid, row->ratio, 4);
+    /* And a ratio near 1 needs more before it differs from 1. */
+    add_number(grid, row->ratio, (int)fmin(fmax(4.0, 3.0 - log10(fabs(row->coef))), 8.0));
 }
 
 static void print_coefficients(tw_buffer *out, const tw_model *model)

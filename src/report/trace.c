@@ -6,22 +6,13 @@
 #include "base/number.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "model/cell.h"
 #include "report/words.h"
 
 typedef struct layout {
     bool labelled, has_holdout;
     int64_t parameters;
 } layout;
-
-static void add_text(tw_buffer *out, const char *text)
-{
-    const bool quoted = strpbrk(text, ",\"\r\n");
-
-    tw_buffer_print(out, "%s%s", quoted ? "\"" : "", strspn(text, "=+-@\t\r") ? "'" : "");
-    for (; *text; text++)
-        tw_buffer_append(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
-    tw_buffer_print(out, "%s", quoted ? "\"" : "");
-}
 
 static void add_number(tw_buffer *out, double value)
 {
@@ -39,7 +30,8 @@ static void add_header(tw_buffer *out, const layout *columns, const tw_model *mo
         tw_buffer name = {0};
         tw_say_parameter(&name, model, j);
         tw_buffer_print(out, ",");
-        add_text(out, name.failed ? "" : name.bytes);
+        if (!name.failed)
+            tw_buffer_append_cell(out, name.bytes, name.size);
         out->failed |= name.failed;
         tw_buffer_free(&name);
     }
@@ -51,7 +43,7 @@ static void add_rows(tw_buffer *out, const layout *columns, const tw_model_info 
     for (int64_t i = 0; i < info->trace.rows; i++) {
         const double *row = tw_trace_row(&info->trace, i);
         if (columns->labelled) {
-            add_text(out, tw_run_label(info));
+            tw_buffer_append_cell(out, tw_run_label(info), strlen(tw_run_label(info)));
             tw_buffer_print(out, ",");
         }
         tw_buffer_print(out, "%" PRId64, (int64_t)row[TW_TRACE_ITERATION]);

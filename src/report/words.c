@@ -120,7 +120,7 @@ static void say_iterations(tw_buffer *out, int64_t iterations)
                     iterations == 1 ? "" : "s");
 }
 
-static void say_ending(tw_buffer *out, const tw_model *model)
+void tw_say_ending(tw_buffer *out, const tw_model *model)
 {
     const tw_model_info *info = &model->info;
 
@@ -146,7 +146,7 @@ void tw_say_verdict(tw_buffer *out, const tw_model *model)
 {
     const tw_model_info *info = &model->info;
 
-    say_ending(out, model);
+    tw_say_ending(out, model);
     if (info->optimum) {
         tw_buffer_print(out, " The exact minimum is ");
         tw_say_vector(out, tw_parameter_count(info), info->optimum, 0);
@@ -205,7 +205,7 @@ static void say_objective(tw_buffer *out, const tw_model_info *info)
         return;
     tw_buffer_print(out, "%s", tw_figure_digits(info->objective, 8).text);
     if (isfinite(info->gap) && info->gap > 0.0)
-        tw_buffer_print(out, ", about %.2g or less above the minimum", info->gap);
+        tw_buffer_print(out, ", within about %.2g of the minimum", info->gap);
     else if (isfinite(info->grad_norm))
         tw_buffer_print(out, ", gradient norm %.2g", info->grad_norm);
 }

@@ -26,7 +26,8 @@ void tw_say_vector(tw_buffer *out, int64_t size, const double *values, int width
 /* "Logistic regression for P(lapsed = yes)". */
 void tw_say_title(tw_buffer *out, const tw_model *model);
 
-/* How the run ended, in a sentence or two. */
+/* How the run ended, in a sentence; and that again with the exact minimum, where it is known. */
+void tw_say_ending(tw_buffer *out, const tw_model *model);
 void tw_say_verdict(tw_buffer *out, const tw_model *model);
 
 /* What was fitted, how, and to which rows: reports each fact that applies to `model`. */
