@@ -87,7 +87,7 @@ WORKLOADS = [
     ),
     Workload(
         "softmax", "softmax, Fashion-MNIST", 5, "images", FIT,
-        [sklearn("newton-cg", 4), intelex(5), sklearn("lbfgs", 5)],
+        [sklearn("newton-cg", 4), intelex(4)],
         {"loss": "softmax", "l2": 1e-3},
     ),
     Workload(

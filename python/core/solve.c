@@ -147,6 +147,43 @@ static PyObject *save_trace(PyObject *module, PyObject *args)
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
+/* Gives the page as text, or writes it to `path` if there is one. */
+static PyObject *make_report(const run_list *runs, const subject *of, const char *path,
+                             library_call *call)
+{
+    const tw_report page = {
+        .runs = runs->models,
+        .run_count = runs->count,
+        .data = of->data,
+        .problem = of->function || of->problem.expression ? &of->problem : NULL,
+    };
+    char *html = NULL;
+
+    call->function = of->function;
+    if (call_end(call, path ? tw_report_save(&page, call->options, path, &call->error)
+                            : tw_report_html(&page, call->options, &html, &call->error)))
+        return path ? Py_NewRef(Py_None) : take_text(TW_OK, html, NULL);
+    tw_free(html);
+    return NULL;
+}
+
+static PyObject *report(PyObject *module, PyObject *args)
+{
+    PyObject *source, *settings, *result = NULL;
+    const char *path = NULL;
+    run_list runs = {0};
+    subject of = {0};
+    library_call call;
+
+    if (PyArg_ParseTuple(args, "O&OO!|y", borrow_runs, &runs, &source, &PyDict_Type, &settings,
+                         &path) &&
+        (source == Py_None || subject_borrow(&of, source, &call)) && call_begin(&call, settings))
+        result = make_report(&runs, &of, path, &call);
+    subject_release(&of);
+    PyMem_Free(runs.models);
+    return result;
+}
+
 typedef tw_status (*analysis)(const tw_data *, const tw_options *, double **, int64_t *,
                               tw_error *);
 
@@ -177,6 +214,7 @@ PyMethodDef solve_functions[] = {
     {"singular_values", singular_values, METH_VARARGS, NULL},
     {"leave_one_out", leave_one_out, METH_VARARGS, NULL},
     {"solve", solve, METH_VARARGS, NULL},
+    {"report", report, METH_VARARGS, NULL},
     {"run_count", run_count, METH_VARARGS, NULL},
     {"runs_summary", runs_summary, METH_O, NULL},
     {"save_trace", save_trace, METH_VARARGS, NULL},

@@ -34,7 +34,8 @@ class Report:
         import html
 
         style = "width: 100%; height: 900px; border: 0"
-        return f'<iframe style="{style}" srcdoc="{html.escape(self._page)}"></iframe>'
+        frame = f'style="{style}" sandbox="allow-scripts allow-downloads"'
+        return f'<iframe {frame} srcdoc="{html.escape(self._page)}"></iframe>'
 
 
 class Runs:
@@ -47,14 +48,17 @@ class Runs:
     def _handles(self) -> tuple[_core.Model, ...]:
         raise NotImplementedError
 
-    def report(self, path: FilePath | None = None) -> Report | None:
+    def report(self, path: FilePath | None = None, *, data: bool = True) -> Report | None:
         """Writes the interactive HTML report to `path`; without one, returns it for a notebook.
 
-        It reads the training data again, so call it before changing that in place.
+        It reads the training data again, so call it before changing that in place. With
+        `data=False` the page holds no rows of it.
         """
         settings = {k: v for k, v in (self._settings or {}).items() if k != "callback"}
-        name = None if path is None else os.fsencode(path)
-        page = _core.report(self._handles(), self._subject, settings, name)
+        if not data:
+            settings["no_report_data"] = "true"
+        destination = () if path is None else (os.fsencode(path),)
+        page = _core.report(self._handles(), self._subject, settings, *destination)
         return None if page is None else Report(page)
 
     def save_trace(self, path: FilePath) -> None:
