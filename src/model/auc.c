@@ -7,10 +7,11 @@
 #include "base/random.h"
 #include "base/threads.h"
 
-enum { MOST_BINS = 8192, SAMPLE = 32, ROW_WORK = 4, MOST_ALWAYS_EXACT = 100000, TILE = 256 };
+enum { MOST_ALWAYS_EXACT = 100000, ROUGH_BINS = 4096, MOST_BINS = 1 << 16, ROWS_IN_BIN = 2 };
+enum { SAMPLE = 32, MOST_INSERTED = 48, ROW_WORK = 4, TILE = 256 };
 
 /* In a hurry, a bin with less than this share of the pairs is taken as a tie. */
-static const double NEGLIGIBLE_SHARE = 1e-7;
+static const double NEGLIGIBLE_SHARE = 4e-6;
 
 typedef struct bin {
     double weight[2]; /* of each class */
@@ -37,6 +38,22 @@ static int compare_scores(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* Most bins hold a handful of rows, for which calling qsort costs more than sorting. */
+static void sort_by_score(ranked *items, int64_t count)
+{
+    if (count > MOST_INSERTED) {
+        qsort(items, (size_t)count, sizeof *items, compare_scores);
+        return;
+    }
+    for (int64_t i = 1; i < count; i++) {
+        const ranked item = items[i];
+        int64_t at = i;
+        for (; at > 0 && items[at - 1].score > item.score; at--)
+            items[at] = items[at - 1];
+        items[at] = item;
+    }
+}
+
 /* Fits the bins to where most scores lie. A poor guess costs only time. */
 static void place_bins(histogram *h)
 {
@@ -46,10 +63,10 @@ static void place_bins(histogram *h)
         const double score = h->scores[tw_random_below(&random, h->rows->x.rows)];
         sample[i] = (ranked){isfinite(score) ? score : 0.0, 0.0};
     }
-    qsort(sample, SAMPLE, sizeof *sample, compare_scores);
+    sort_by_score(sample, SAMPLE);
     const double spread = sample[SAMPLE * 7 / 8].score - sample[SAMPLE / 8].score;
     h->centre = sample[SAMPLE / 2].score;
-    h->scale = spread > 1e-100 && spread < 1e100 ? 2.0 / spread : 1.0;
+    h->scale = spread > 1e-100 && spread < 1e100 ? 1.5 / spread : 1.0;
 }
 
 /* Squashes the real line into the bins. No step can round a larger score to a smaller number. */
@@ -58,7 +75,7 @@ static inline int32_t bin_of(const histogram *h, double score)
     const double half = 0.5 * (double)(h->size - 1);
     const double apart = (score - h->centre) * h->scale;
     const double place = half + copysign(half - half / (1.0 + fabs(apart)), apart);
-    return (int32_t)(place > 0.0 ? place : 0.0);
+    return (int32_t)(isnan(place) ? 0.0 : place);
 }
 
 static void fill_part(void *context, int part, int parts)
@@ -71,12 +88,18 @@ static void fill_part(void *context, int part, int parts)
 
     for (int64_t b = 0; b < h.size; b++)
         bins[b] = (bin){.least = INFINITY, .greatest = -INFINITY};
-    for (int64_t i = share.begin; i < share.end; i++) {
-        const double score = h.scores[i];
-        bin *own = &bins[bin_of(&h, score)];
-        own->weight[(int)y[i]] += weight ? weight[i] : 1.0;
-        own->least = score < own->least ? score : own->least;
-        own->greatest = score > own->greatest ? score : own->greatest;
+    for (int64_t first = share.begin; first < share.end; first += TILE) {
+        const int64_t end = tw_min(first + TILE, share.end);
+        int32_t place[TILE]; /* found apart, in a loop that the compiler can vectorise */
+        for (int64_t i = first; i < end; i++)
+            place[i - first] = bin_of(&h, h.scores[i]);
+        for (int64_t i = first; i < end; i++) {
+            const double score = h.scores[i];
+            bin *own = &bins[place[i - first]];
+            own->weight[(int)y[i]] += weight ? weight[i] : 1.0;
+            own->least = score < own->least ? score : own->least;
+            own->greatest = score > own->greatest ? score : own->greatest;
+        }
     }
 }
 
@@ -96,7 +119,7 @@ static double ordered_among(ranked *items, int64_t count)
     double ordered = 0.0;
     double negative_below = 0.0;
 
-    qsort(items, (size_t)count, sizeof *items, compare_scores);
+    sort_by_score(items, count);
     for (int64_t i = 0; i < count;) {
         double tied[2] = {0.0, 0.0};
         const double score = items[i].score;
@@ -142,8 +165,13 @@ tw_status tw_count_pairs(const tw_examples *rows, const double *scores, bool hur
 {
     tw_status status = TW_OK;
     tw_arena arena = {0};
-    const int parts = tw_threads_for((double)(ROW_WORK * rows->x.rows));
-    histogram h = {.rows = rows, .scores = scores, .size = tw_min(MOST_BINS, 2 * rows->x.rows)};
+    const bool rough = hurried && rows->x.rows > MOST_ALWAYS_EXACT;
+    const int parts = rough ? tw_threads_for((double)(ROW_WORK * rows->x.rows)) : 1;
+    histogram h = {
+        .rows = rows,
+        .scores = scores,
+        .size = rough ? ROUGH_BINS : tw_min(1 + rows->x.rows / ROWS_IN_BIN, MOST_BINS),
+    };
 
     h.bins = TW_NEW(&arena, bin, h.size * parts);
     bool *doubtful = TW_NEW(&arena, bool, h.size);
@@ -161,7 +189,6 @@ tw_status tw_count_pairs(const tw_examples *rows, const double *scores, bool hur
     }
     pairs->all = total[0] * total[1];
 
-    const bool rough = hurried && rows->x.rows > MOST_ALWAYS_EXACT;
     bool any_doubt = false;
     for (int64_t b = 0; b < h.size; b++) {
         const double within = h.bins[b].weight[0] * h.bins[b].weight[1];

@@ -190,7 +190,7 @@ static tw_status take_binary_numbers(tw_job *job, tw_error *err)
         return bits && as_they_stand ? take_numbers(job, err) : take_classes(job, err);
     }
     if (as_they_stand && !job->options->positive_class) {
-        if (extent.whole && extent.least == extent.greatest)
+        if (extent.whole && extent.least == extent.greatest && !job->options->as_given)
             return fail_one_class(job, BITS[extent.least > 0.0], err);
         if (extent.whole)
             job->draft->classes = (tw_levels){.count = 2, .names = BITS, .numbered = true};
