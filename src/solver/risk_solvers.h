@@ -11,6 +11,9 @@ extern const tw_solver tw_newton_solver;    /* the whole Hessian at each step */
 extern const tw_solver tw_sketched_solver;  /* L-BFGS on top of a sample's Hessian */
 extern const tw_solver tw_newton_cg_solver; /* Hessian-vector products alone */
 
+/* For a smooth loss under any penalty: proximal Newton, with coordinate descent on working sets. */
+extern const tw_solver tw_cd_solver;
+
 /* The Hessian that a run of the exact solver factored. It lives in the run's arena. */
 const tw_triangle *tw_exact_factor(const tw_run *run);
 

@@ -1,0 +1,184 @@
+#include "matrix/columns.h"
+
+#include "base/threads.h"
+#include "base/vector.h"
+
+/* A row-major block is read this many rows at a time, which fills whole lines of the copies. */
+enum { STRIP_ROWS = 16 };
+
+/* The columns wanted from one block. */
+typedef struct request {
+    const tw_block *block;
+    int64_t rows;
+    int64_t first; /* the matrix's number for the block's first column */
+    const int64_t *wanted;
+    int64_t count;
+    tw_column *copies;
+
+    const int32_t *place; /* for each of the block's columns */
+    int64_t *next;        /* parts x count: a tally of entries, and then where the next goes */
+    bool filling;
+} request;
+
+tw_status tw_columns_init(tw_columns *columns, const tw_matrix *x, tw_arena *arena, tw_error *err)
+{
+    *columns = (tw_columns){.x = x,
+                            .copy = TW_NEW(arena, tw_column *, x->columns),
+                            .request = TW_NEW(arena, int32_t, x->columns),
+                            .arena = arena};
+    return tw_arena_check(arena, err);
+}
+
+static void copy_dense_part(void *context, int part, int parts)
+{
+    const request *job = context;
+    const tw_block block = *job->block;
+    const tw_range share = tw_share(job->rows, STRIP_ROWS, part, parts);
+    const int64_t strip = block.kind == TW_BLOCK_ROWS ? STRIP_ROWS : job->rows;
+
+    for (int64_t top = share.begin; top < share.end; top += strip) {
+        const int64_t bottom = tw_min(top + strip, share.end);
+        for (int64_t c = 0; c < job->count; c++) {
+            double *restrict values = job->copies[c].values;
+            const int64_t column = job->wanted[c] - job->first;
+            for (int64_t i = top; i < bottom; i++)
+                values[i] = block.kind == TW_BLOCK_ONES ? 1.0 : tw_dense_at(&block, i, column);
+        }
+    }
+}
+
+static tw_status copy_dense(request *job, tw_arena *arena, tw_error *err)
+{
+    const int64_t stride = tw_round_up(job->rows, TW_MAX_LANES);
+    double *values = TW_NEW(arena, double, job->count *stride);
+    TW_CHECK(tw_arena_check(arena, err));
+
+    for (int64_t c = 0; c < job->count; c++)
+        job->copies[c] = (tw_column){.count = job->rows, .values = values + c * stride};
+    tw_parallel(tw_threads_for(4.0 * (double)(job->count * job->rows)), copy_dense_part, job);
+    return TW_OK;
+}
+
+static inline void take_entry(const request *job, int64_t *next, int32_t place, int64_t row,
+                              int64_t at)
+{
+    const tw_block *block = job->block;
+    const int64_t slot = next[place - 1]++;
+
+    if (job->filling) {
+        job->copies[place - 1].rows[slot] = row;
+        job->copies[place - 1].values[slot] =
+            block->values ? tw_real_at(block->values, block->type, at) : 1.0;
+    }
+}
+
+static void scan_sparse_part(void *context, int part, int parts)
+{
+    const request job = *(const request *)context;
+    const tw_block block = *job.block;
+    const tw_range share = tw_share(job.rows, 1, part, parts);
+    int64_t *next = job.next + part * job.count;
+
+    for (int64_t i = share.begin; i < share.end; i++) {
+        if (block.kind == TW_BLOCK_CODES) {
+            if (block.codes[i] >= 0 && job.place[block.codes[i]])
+                take_entry(&job, next, job.place[block.codes[i]], i, i);
+            continue;
+        }
+        const int64_t end = tw_index_at(block.starts, block.index_type, i + 1);
+        for (int64_t at = tw_index_at(block.starts, block.index_type, i); at < end; at++) {
+            const int32_t place = job.place[tw_index_at(block.indices, block.index_type, at)];
+            if (place)
+                take_entry(&job, next, place, i, at);
+        }
+    }
+}
+
+/* Turns the parts' tallies into places, and gives each copy its storage. */
+static tw_status lay_out(const request *job, int parts, tw_arena *arena, tw_error *err)
+{
+    int64_t entries = 0;
+    for (int64_t c = 0; c < job->count; c++) {
+        for (int part = 0; part < parts; part++) {
+            const int64_t tally = job->next[part * job->count + c];
+            job->next[part * job->count + c] = job->copies[c].count;
+            job->copies[c].count += tally;
+        }
+        entries += job->copies[c].count;
+    }
+
+    int64_t *rows = TW_NEW(arena, int64_t, entries);
+    double *values = TW_NEW(arena, double, entries);
+    TW_CHECK(tw_arena_check(arena, err));
+    for (int64_t c = 0, at = 0; c < job->count; at += job->copies[c++].count) {
+        job->copies[c].rows = rows + at;
+        job->copies[c].values = values + at;
+    }
+    return TW_OK;
+}
+
+/* A row may list a column twice, which means their sum. */
+static void merge_repeats(tw_column *column)
+{
+    int64_t kept = 0;
+    for (int64_t at = 0; at < column->count; at++) {
+        if (kept > 0 && column->rows[at] == column->rows[kept - 1]) {
+            column->values[kept - 1] += column->values[at];
+        } else {
+            column->rows[kept] = column->rows[at];
+            column->values[kept++] = column->values[at];
+        }
+    }
+    column->count = kept;
+}
+
+/* A counting sort of the wanted entries by column. */
+static tw_status copy_sparse(request *job, tw_columns *columns, tw_error *err)
+{
+    tw_status status = TW_OK;
+    tw_arena scratch = {0};
+    const tw_matrix alone = {job->rows, job->block->columns, 1, job->block};
+    const int parts = tw_threads_for((double)tw_matrix_entries(&alone));
+
+    for (int64_t c = 0; c < job->count; c++)
+        columns->request[job->wanted[c]] = (int32_t)(c + 1);
+    job->place = columns->request + job->first;
+    job->next = TW_NEW(&scratch, int64_t, parts * job->count);
+    TW_TRY(tw_arena_check(&scratch, err));
+
+    tw_parallel(parts, scan_sparse_part, job);
+    TW_TRY(lay_out(job, parts, columns->arena, err));
+    job->filling = true;
+    tw_parallel(parts, scan_sparse_part, job);
+    for (int64_t c = 0; c < job->count; c++) {
+        merge_repeats(&job->copies[c]);
+        columns->request[job->wanted[c]] = 0;
+    }
+done:
+    tw_arena_free(&scratch);
+    return status;
+}
+
+tw_status tw_columns_fetch(tw_columns *columns, const int64_t *wanted, int64_t count, tw_error *err)
+{
+    const tw_matrix *x = columns->x;
+    tw_column *copies = TW_NEW(columns->arena, tw_column, count);
+    TW_CHECK(tw_arena_check(columns->arena, err));
+
+    for (int64_t b = 0, first = 0, done = 0; done < count; first += x->blocks[b++].columns) {
+        const tw_block *block = &x->blocks[b];
+        request job = {block, x->rows, first, wanted + done, .copies = copies + done};
+
+        for (; done < count && wanted[done] < first + block->columns; done++, job.count++)
+            columns->copy[wanted[done]] = &copies[done];
+        if (job.count == 0)
+            continue;
+        if (block->kind == TW_BLOCK_CSR || block->kind == TW_BLOCK_CODES) {
+            TW_CHECK(copy_sparse(&job, columns, err));
+        } else {
+            TW_CHECK(copy_dense(&job, columns->arena, err));
+            columns->dense_count += job.count;
+        }
+    }
+    return TW_OK;
+}

@@ -1,0 +1,131 @@
+/*
+ * A convex loss lies above its tangent and above its floor, and so above any blend of the two. With
+ * the penalty added, the least value of a blend is a lower bound that splits by parameter. This is
+ * the dual objective at the scaled slopes, or a little less, and it needs no conjugates.
+ */
+#include "objective/gap.h"
+
+#include <math.h>
+
+#include "base/vector.h"
+
+typedef struct tangent {
+    const tw_penalty *penalty;
+    tw_gap_request at;
+    int64_t size;
+    double *slope;  /* of the risk alone */
+    double share;   /* the least share that a row's tangent has in `slope` */
+    double surplus; /* the risk less its floor */
+} tangent;
+
+static double mean_floor(const tw_risk *risk)
+{
+    const tw_examples *examples = &risk->examples;
+    double sum = 0.0;
+
+    for (int64_t i = 0; risk->loss->type->floor && i < examples->x.rows; i++) {
+        const double weight = tw_element_or(examples->weight, i, 1.0);
+        if (weight > 0.0)
+            sum += weight * risk->loss->type->floor(risk->loss, examples->y[i]);
+    }
+    return sum / risk->weight_sum;
+}
+
+/* Shrinks the rows' slopes of one sign until they cancel the others, as a free intercept needs. */
+static void balance_rows(const tw_risk *risk, double *row_slopes, tangent *line)
+{
+    const int64_t rows = risk->examples.x.rows;
+    double sums[2] = {0.0, 0.0};
+
+    tw_risk_at_scores(risk, risk->scores, row_slopes, NULL);
+    for (int64_t i = 0; i < rows; i++)
+        sums[row_slopes[i] > 0.0] += fabs(row_slopes[i]);
+
+    const bool too_positive = sums[1] > sums[0];
+    line->share = sums[0] == sums[1] ? 1.0 : sums[!too_positive] / sums[too_positive];
+    for (int64_t i = 0; i < rows; i++)
+        row_slopes[i] *=
+            ((row_slopes[i] > 0.0) == too_positive ? line->share : 1.0) / risk->weight_sum;
+    tw_pass_sums(&risk->pass, row_slopes, false, line->slope);
+    line->slope[0] = 0.0;
+}
+
+/* The wall that parameter j would run to. */
+static double wall_ahead(const tangent *line, int64_t j)
+{
+    return line->slope[j] > 0.0 ? tw_element_or(line->penalty->lower, j, -INFINITY)
+                                : tw_element_or(line->penalty->upper, j, INFINITY);
+}
+
+/* The largest share of the tangent at which L1 alone holds every parameter that has it. */
+static double share_held_by_l1(const tangent *line)
+{
+    double share = 1.0;
+    for (int64_t j = 0; line->penalty->l1 && j < line->size; j++) {
+        const double l1 = line->penalty->l1[j];
+        if (l1 > 0.0 && share * fabs(line->slope[j]) > l1 && isinf(wall_ahead(line, j)))
+            share = l1 / fabs(line->slope[j]) * (1.0 - 0x1p-51);
+    }
+    return share;
+}
+
+/* How far slope w + penalty(w) is above its least value, for parameter j. */
+static double parameter_gap(const tangent *line, int64_t j, double slope)
+{
+    const tw_penalty *penalty = line->penalty;
+    const double w = line->at.parameters[j];
+    const double l1 = tw_element_or(penalty->l1, j, 0.0);
+    const double l2 = tw_element_or(penalty->l2, j, 0.0);
+    const double excess = fabs(slope) - l1;
+    if ((w == 0.0 && excess <= 0.0) || (penalty->held && penalty->held[j]))
+        return 0.0;
+
+    const double unbounded = excess > 0.0 ? -copysign(excess / l2, slope) : 0.0;
+    const double best = fmin(fmax(unbounded, tw_element_or(penalty->lower, j, -INFINITY)),
+                             tw_element_or(penalty->upper, j, INFINITY));
+    if (isinf(best))
+        return line->at.last_step && l1 == 0.0 ? fabs(slope * line->at.last_step[j]) : INFINITY;
+    return (slope + 0.5 * l2 * (w + best)) * (w - best) + l1 * (fabs(w) - fabs(best));
+}
+
+static double gap_at_share(const tangent *line, double share)
+{
+    double gap = (1.0 - share * line->share) * line->surplus;
+    for (int64_t j = 0; j < line->size; j++)
+        gap += parameter_gap(line, j, share * line->slope[j]);
+    return fmax(gap, 0.0);
+}
+
+tw_status tw_duality_gap(const tw_risk *risk, tw_gap_request request, double *gap, tw_error *err)
+{
+    tw_status status = TW_OK;
+    tw_arena arena = {0};
+    const tw_penalty *penalty = &risk->objective.penalty;
+    const bool balances =
+        !request.last_step && risk->intercept && risk->outputs == 1 &&
+        tw_element_or(penalty->l1, 0, 0.0) + tw_element_or(penalty->l2, 0, 0.0) == 0.0;
+    tangent line = {penalty, request, risk->objective.size, .share = 1.0};
+
+    *gap = NAN;
+    if (!tw_loss_is(risk->loss, TW_LOSS_CONVEX) || risk->loss->state || !isfinite(request.value))
+        return TW_OK;
+    line.slope = TW_NEW(&arena, double, line.size);
+    double *row_slopes = balances ? TW_NEW(&arena, double, risk->examples.x.rows) : NULL;
+    TW_TRY(tw_arena_check(&arena, err));
+
+    if (balances)
+        balance_rows(risk, row_slopes, &line);
+    for (int64_t j = 0; !balances && j < line.size; j++)
+        line.slope[j] =
+            request.gradient[j] - tw_element_or(penalty->l2, j, 0.0) * request.parameters[j];
+
+    const double above_floor = fmax(request.value - mean_floor(risk), 0.0);
+    line.surplus =
+        fmax(above_floor - tw_penalty_value(penalty, line.size, request.parameters), 0.0);
+    *gap = fmin(above_floor, gap_at_share(&line, share_held_by_l1(&line)));
+    if (penalty->l1 && penalty->l2)
+        *gap = fmin(*gap, gap_at_share(&line, 1.0));
+done:
+    tw_arena_free(&arena);
+    return status;
+}

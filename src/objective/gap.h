@@ -1,0 +1,24 @@
+/* How far a penalised risk can be above its minimum. */
+#ifndef TW_OBJECTIVE_GAP_H
+#define TW_OBJECTIVE_GAP_H
+
+#include "objective/risk.h"
+
+/* The point at which the risk was last evaluated, with what tw_objective_evaluate gave. */
+typedef struct tw_gap_request {
+    const double *parameters;
+    double value;
+    const double *gradient;
+
+    /*
+     * Duality says nothing while a parameter that no penalty or bound holds has any slope. If
+     * Newton's method has converged, this is its last step, which is longer than the way left to
+     * go.
+     */
+    const double *last_step;
+} tw_gap_request;
+
+/* A duality gap for a smooth built-in loss; NaN for a loss that is not known to be convex. */
+tw_status tw_duality_gap(const tw_risk *risk, tw_gap_request request, double *gap, tw_error *err);
+
+#endif

@@ -1,0 +1,139 @@
+/* The stored Hessian of the model, extended from the columns as coordinates join. */
+#include "base/vector.h"
+#include "matrix/kernels.h"
+#include "solver/cd/quadratic.h"
+
+/* A block of new columns stays in the second cache while a few old ones at a time stream past. */
+enum { BLOCK_COLUMNS = 32, BLOCK_ROWS = 1024, STREAMED_COLUMNS = 12 };
+
+/* How many blocked multiply-adds take as long as reading one value of a column. */
+static const double BLOCKED_SPEED = 8.0;
+
+static bool is_blockable(const tw_cd_quadratic *model)
+{
+    for (int64_t a = 0; a < model->count; a++)
+        if (model->coordinates[a].column->rows)
+            return false;
+    return model->risk->outputs == 1;
+}
+
+double tw_cd_storing_price(const tw_cd_quadratic *model, int64_t from)
+{
+    const double count = (double)model->count;
+    const double old = (double)from;
+    const double entries = (double)tw_cd_entries(model, (tw_cd_selection){NULL, model->count});
+    const double row_work = 4.0 * (double)(model->risk->outputs * model->risk->examples.x.rows);
+
+    const double each = 0.5 * entries * (1.0 + old / count);
+    const double filling =
+        (count - old) * (is_blockable(model) ? each / BLOCKED_SPEED : each + row_work);
+    const double factoring = (count * count * count - old * old * old) / 6.0 / BLOCKED_SPEED;
+    return filling + factoring + 10.0 * count * count;
+}
+
+tw_status tw_cd_reserve_hessian(tw_cd_quadratic *model, tw_error *err)
+{
+    if (model->count <= model->stride)
+        return TW_OK;
+
+    const double *old = model->hessian;
+    const int64_t old_stride = model->stride;
+
+    model->stride = tw_min(model->count + model->count / 2, model->risk->objective.size);
+    model->hessian = TW_NEW(model->arena, double, model->stride * model->stride);
+    for (int64_t a = 0; model->hessian && a < model->stored; a++)
+        tw_copy(model->stored, old + a * old_stride, model->hessian + a * model->stride);
+    return tw_arena_check(model->arena, err);
+}
+
+typedef struct block_job {
+    const tw_cd_quadratic *model;
+    const void **column;
+    tw_range lines;   /* of the Hessian */
+    double *weighted; /* for each part, BLOCK_COLUMNS x BLOCK_ROWS */
+} block_job;
+
+static void fill_block_part(void *context, int part, int parts)
+{
+    const block_job *job = context;
+    const tw_cd_quadratic *model = job->model;
+    const int64_t rows = model->risk->examples.x.rows;
+    const tw_range share = tw_share(job->lines.end, STREAMED_COLUMNS, part, parts);
+    double *weighted = job->weighted + (int64_t)part * BLOCK_COLUMNS * BLOCK_ROWS;
+
+    for (int64_t top = 0; top < rows; top += BLOCK_ROWS) {
+        tw_product product = {.rows = {top, tw_min(top + BLOCK_ROWS, rows)},
+                              .outputs = job->lines.end - job->lines.begin,
+                              .in = weighted,
+                              .in_stride = BLOCK_ROWS,
+                              .out_stride = model->stride};
+        for (int64_t line = 0; line < product.outputs; line++) {
+            const double *values = job->column[job->lines.begin + line];
+            for (int64_t i = top; i < product.rows.end; i++)
+                weighted[line * BLOCK_ROWS + i - top] = model->curvature[i] * values[i];
+        }
+        for (int64_t left = share.begin; left < share.end; left += STREAMED_COLUMNS) {
+            const tw_block block = {.kind = TW_BLOCK_COLUMNS,
+                                    .columns = tw_min(STREAMED_COLUMNS, share.end - left),
+                                    .column = job->column + left};
+            product.out = model->hessian + job->lines.begin * model->stride + left;
+            tw_kernels_of(&block)->accumulate(&block, &product);
+        }
+    }
+}
+
+static tw_status fill_by_blocks(const tw_cd_quadratic *model, tw_error *err)
+{
+    tw_status status = TW_OK;
+    tw_arena arena = {0};
+    const tw_risk *risk = model->risk;
+    block_job job = {.model = model,
+                     .column = TW_NEW(&arena, const void *, model->count),
+                     .weighted =
+                         TW_NEW(&arena, double, (int64_t)model->parts *BLOCK_COLUMNS *BLOCK_ROWS)};
+
+    TW_TRY(tw_arena_check(&arena, err));
+    for (int64_t a = 0; a < model->count; a++)
+        job.column[a] = model->coordinates[a].column->values;
+    for (int64_t first = model->stored; first < model->count; first = job.lines.end) {
+        job.lines = (tw_range){first, tw_min(first + BLOCK_COLUMNS, model->count)};
+        for (int64_t a = first; a < job.lines.end; a++)
+            tw_zero(job.lines.end, model->hessian + a * model->stride);
+
+        const int64_t work = (job.lines.end - first) * job.lines.end * risk->examples.x.rows;
+        tw_parallel((int)tw_min(model->parts, tw_threads_for((double)work / BLOCKED_SPEED)),
+                    fill_block_part, &job);
+        TW_TRY(tw_progress(risk->options, "fitting", NAN, err));
+    }
+done:
+    tw_arena_free(&arena);
+    return status;
+}
+
+static tw_status fill_by_lines(const tw_cd_quadratic *model, tw_error *err)
+{
+    for (int64_t a = model->stored; a < model->count; a++) {
+        tw_cd_combine(model, (tw_cd_selection){&a, 1}, &(double){1.0});
+        tw_cd_bend(model);
+        tw_cd_correlate(model, (tw_cd_selection){NULL, a + 1}, model->hessian + a * model->stride);
+        TW_CHECK(tw_progress(model->risk->options, "fitting", NAN, err));
+    }
+    return TW_OK;
+}
+
+tw_status tw_cd_store_hessian(tw_cd_quadratic *model, tw_error *err)
+{
+    if (model->stored == model->count)
+        return TW_OK;
+
+    TW_CHECK(tw_cd_reserve_hessian(model, err));
+    TW_CHECK((is_blockable(model) ? fill_by_blocks : fill_by_lines)(model, err));
+    for (int64_t first = model->stored; first < model->count; first += BLOCK_COLUMNS) {
+        const int64_t end = tw_min(first + BLOCK_COLUMNS, model->count);
+        for (int64_t b = 0; b < end; b++)
+            for (int64_t a = tw_max(first, b + 1); a < end; a++)
+                model->hessian[b * model->stride + a] = model->hessian[a * model->stride + b];
+    }
+    model->stored = model->count;
+    return TW_OK;
+}

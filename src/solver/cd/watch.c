@@ -1,0 +1,196 @@
+/* Which parameters the solver works on. */
+#include "base/quantile.h"
+#include "base/vector.h"
+#include "solver/accuracy.h"
+#include "solver/cd/cd.h"
+#include "solver/preconditioner.h"
+
+/* A parameter that is pulled less than this share of the way is not worth watching. */
+static const double LEAST_URGENCY = 0.3;
+
+tw_coordinate tw_cd_coordinate(const tw_cd *cd, int64_t parameter)
+{
+    const tw_penalty *penalty = &cd->risk->objective.penalty;
+    const double point = cd->run->parameters[parameter];
+    const bool pinned = cd->marks[parameter] & TW_CD_PINNED;
+
+    return (tw_coordinate){
+        .parameter = parameter,
+        .l1 = tw_element_or(penalty->l1, parameter, 0.0),
+        .l2 = tw_element_or(penalty->l2, parameter, 0.0),
+        .lower = pinned ? point : tw_element_or(penalty->lower, parameter, -INFINITY),
+        .upper = pinned ? point : tw_element_or(penalty->upper, parameter, INFINITY),
+        .start = point,
+        .point = point,
+    };
+}
+
+static inline double urgency_of(const tw_cd *cd, int64_t parameter, double slope)
+{
+    const tw_coordinate c = tw_cd_coordinate(cd, parameter);
+    if (c.point != 0.0 || tw_coordinate_is_loose(&c))
+        return INFINITY;
+
+    const double push =
+        tw_clamp(-slope, c.lower < 0.0 ? -INFINITY : 0.0, c.upper > 0.0 ? INFINITY : 0.0);
+    return c.l1 > 0.0 ? fabs(push) / c.l1 : push != 0.0 ? 2.0 + fabs(push) : 0.0;
+}
+
+double tw_cd_urgency(const tw_cd *cd, int64_t parameter, double slope)
+{
+    return urgency_of(cd, parameter, slope);
+}
+
+/* A column that repeats a non-zero one is pulled exactly as hard, so it must not count. */
+double tw_cd_rest_limit(const tw_cd *cd)
+{
+    const tw_cd_quadratic *model = &cd->model;
+    double worst = 0.0;
+
+    for (int64_t a = 0; a < model->count; a++) {
+        const tw_coordinate *c = &model->coordinates[a];
+        if (c->l1 > 0.0)
+            worst =
+                fmax(worst, fabs(tw_coordinate_pull(c, cd->run->gradient[c->parameter])) / c->l1);
+    }
+    return 1.0 + 1e-12 + fmin(2.0 * worst, 0.1 * tw_wanted_accuracy(cd->risk));
+}
+
+int64_t tw_cd_rank(tw_cd *cd, const double *gradient, double limit)
+{
+    int64_t overlooked = 0;
+    for (int64_t j = 0; j < cd->risk->objective.size; j++) {
+        cd->urgency[j] = urgency_of(cd, j, gradient[j]);
+        overlooked += cd->urgency[j] > limit && !(cd->marks[j] & TW_CD_WATCHED);
+    }
+    return overlooked;
+}
+
+int64_t tw_cd_support(const tw_cd *cd)
+{
+    int64_t support = 0;
+    for (int64_t at = 0; at < cd->watched_count; at++)
+        support += cd->run->parameters[cd->watched[at]] != 0.0;
+    return support;
+}
+
+/* The urgency of the `room`th most urgent among the parameters that are not marked `staying`. */
+static tw_status find_cutoff(const tw_cd *cd, int64_t room, unsigned staying, double *cutoff,
+                             tw_error *err)
+{
+    tw_status status = TW_OK;
+    tw_buffer candidates = {0};
+
+    for (int64_t j = 0; j < cd->risk->objective.size; j++)
+        if (cd->urgency[j] >= LEAST_URGENCY && isfinite(cd->urgency[j]) &&
+            !(cd->marks[j] & staying))
+            tw_buffer_append(&candidates, &cd->urgency[j], sizeof(double));
+    TW_TRY(tw_buffer_check(&candidates, err));
+
+    const int64_t count = (int64_t)(candidates.size / sizeof(double));
+    *cutoff = LEAST_URGENCY;
+    if (count > room)
+        TW_TRY(tw_quantile((const double *)candidates.bytes, NULL, count,
+                           1.0 - ((double)room - 0.5) / (double)count, cutoff, err));
+done:
+    tw_buffer_free(&candidates);
+    return status;
+}
+
+/* Copies the watched columns, unless they are so many that the whole matrix serves better. */
+static tw_status fetch_watched(tw_cd *cd, tw_error *err)
+{
+    tw_status status = TW_OK;
+    const tw_risk *risk = cd->risk;
+    const int64_t size = risk->objective.size;
+    tw_buffer missing = {0};
+
+    for (int64_t at = 0; at < (risk->outputs > 1 ? risk->width : cd->watched_count); at++) {
+        const int64_t column = risk->outputs > 1 ? at : cd->watched[at];
+        bool watched = false;
+        for (int64_t j = column; j < size; j += risk->width)
+            watched |= cd->marks[j] & TW_CD_WATCHED;
+        if (watched && !cd->columns.copy[column])
+            tw_buffer_append(&missing, &column, sizeof column);
+    }
+    TW_TRY(tw_buffer_check(&missing, err));
+
+    const int64_t count = (int64_t)(missing.size / sizeof(int64_t));
+    const bool dense =
+        tw_matrix_entries(&risk->examples.x) > risk->examples.x.rows * risk->width / 2;
+    if (dense && cd->columns.dense_count + count > risk->width / 2 &&
+        size * size <= risk->examples.x.rows * risk->width / 2)
+        TW_TRY(tw_cd_consider_whole(cd, 1e9, err));
+    if (!cd->whole)
+        TW_TRY(tw_columns_fetch(&cd->columns, (const int64_t *)missing.bytes, count, err));
+done:
+    tw_buffer_free(&missing);
+    return status;
+}
+
+tw_status tw_cd_watch(tw_cd *cd, int64_t room, bool keep, tw_error *err)
+{
+    const unsigned staying = TW_CD_MODELLED | (keep ? TW_CD_WATCHED : 0);
+    double cutoff = 0.0;
+
+    TW_CHECK(find_cutoff(cd, room, staying, &cutoff, err));
+    cd->watched_count = 0;
+    for (int64_t j = 0; j < cd->risk->objective.size; j++) {
+        if (cd->urgency[j] >= cutoff || (cd->marks[j] & staying)) {
+            cd->marks[j] |= TW_CD_WATCHED;
+            cd->watched[cd->watched_count++] = j;
+        } else if (cd->marks[j] & TW_CD_WATCHED) {
+            cd->marks[j] ^= TW_CD_WATCHED;
+        }
+    }
+    return fetch_watched(cd, err);
+}
+
+tw_status tw_cd_consider_whole(tw_cd *cd, double passes, tw_error *err)
+{
+    const tw_risk *risk = cd->risk;
+    const int64_t size = risk->objective.size;
+    const tw_sample sample = tw_loss_is(risk->loss, TW_LOSS_QUADRATIC)
+                                 ? (tw_sample){0}
+                                 : tw_preconditioner_sample(risk, TW_PRECONDITIONER_FULL);
+    const double price = tw_preconditioner_passes(risk, TW_PRECONDITIONER_FULL, sample);
+
+    if (cd->whole || (price > passes && price * risk->pass.work > 1e5))
+        return TW_OK;
+
+    TW_CHECK(tw_cd_reserve(&cd->model, size, err));
+    for (int64_t j = 0; j < size; j++) {
+        cd->marks[j] |= TW_CD_WATCHED | TW_CD_MODELLED;
+        cd->model.coordinates[j].parameter = cd->watched[j] = j;
+    }
+    cd->model.count = cd->watched_count = size;
+    cd->whole = cd->stale = true;
+    cd->sample = sample;
+    cd->overlooked = 0;
+    return TW_OK;
+}
+
+static void watched_gradient_part(void *context, int part, int parts)
+{
+    const tw_cd *cd = context;
+    const tw_risk *risk = cd->risk;
+    const tw_range share = tw_share(cd->watched_count, 1, part, parts);
+
+    for (int64_t at = share.begin; at < share.end; at++) {
+        const int64_t j = cd->watched[at];
+        const double *slopes = cd->slopes + j / risk->width * risk->examples.x.rows;
+        const double sum =
+            TW_PICK(tw_column_kernel)->dot(cd->columns.copy[j % risk->width], NULL, slopes);
+        cd->run->gradient[j] =
+            sum / risk->weight_sum +
+            tw_element_or(risk->objective.penalty.l2, j, 0.0) * cd->run->parameters[j];
+    }
+}
+
+void tw_cd_watched_gradient(tw_cd *cd)
+{
+    int64_t entries = 0;
+    for (int64_t at = 0; at < cd->watched_count; at++)
+        entries += cd->columns.copy[cd->watched[at] % cd->risk->width]->count;
+    tw_parallel(tw_threads_for((double)entries), watched_gradient_part, cd);
+}
