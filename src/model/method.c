@@ -41,6 +41,11 @@ static const tw_solver *lbfgs_solver(const tw_risk *risk)
     return is_smooth(risk) ? &tw_sketched_solver : NULL;
 }
 
+static const tw_solver *cd_solver(const tw_risk *risk)
+{
+    return tw_loss_is(risk->loss, TW_LOSS_SMOOTH) ? &tw_cd_solver : NULL;
+}
+
 static const tw_solver *fastest_smooth_solver(const tw_risk *risk)
 {
     const double exact_cost = hessian_passes(risk, (tw_sample){0});
@@ -63,17 +68,15 @@ static const tw_solver *fastest_smooth_solver(const tw_risk *risk)
 
 static const tw_solver *auto_solver(const tw_risk *risk)
 {
-    return is_smooth(risk) ? fastest_smooth_solver(risk) : NULL;
+    return is_smooth(risk) ? fastest_smooth_solver(risk) : cd_solver(risk);
 }
 
 static const struct {
     const char *name;
     const tw_solver *(*solver_for)(const tw_risk *risk);
 } METHODS[] = {
-    {"auto", auto_solver},
-    {"exact", exact_solver},
-    {"newton", newton_solver},
-    {"lbfgs", lbfgs_solver},
+    {"auto", auto_solver},   {"exact", exact_solver}, {"newton", newton_solver},
+    {"lbfgs", lbfgs_solver}, {"cd", cd_solver},
 };
 
 static tw_status refuse(const tw_risk *risk, const char *method, tw_error *err)
