@@ -89,6 +89,14 @@ TW_INLINE vreal v_choose(vmask where, vreal yes, vreal no)
 /* Either branch may be a scalar. */
 #define v_select(where, yes, no) v_choose(where, (yes) - (vreal){0}, (no) - (vreal){0})
 
+/* The weights of the rows from `at` on, where NULL stands for ones; 0 from row `count` on. */
+TW_INLINE vreal v_weights_at(const double *weights, int64_t at, int64_t count)
+{
+    if (weights)
+        return v_load_some(weights + at, count - at);
+    return count - at >= TW_LANES ? v_splat(1.0) : v_select(v_first(count - at), 1.0, 0.0);
+}
+
 TW_INLINE bool v_any(vmask where)
 {
     int64_t any = 0;

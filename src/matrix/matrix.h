@@ -5,6 +5,7 @@
 #include <thalweg/data.h>
 
 #include "base/memory.h"
+#include "read/elements.h"
 
 typedef enum tw_block_kind {
     TW_BLOCK_ONES,    /* the intercept's column */
@@ -51,16 +52,6 @@ typedef struct tw_examples {
 static inline bool tw_block_is_dense(const tw_block *block)
 {
     return block->kind == TW_BLOCK_ROWS || block->kind == TW_BLOCK_COLUMNS;
-}
-
-static inline double tw_real_at(const void *values, tw_real_type type, int64_t at)
-{
-    return type == TW_FLOAT32 ? ((const float *)values)[at] : ((const double *)values)[at];
-}
-
-static inline int64_t tw_index_at(const void *indices, tw_index_type type, int64_t at)
-{
-    return type == TW_INT32 ? ((const int32_t *)indices)[at] : ((const int64_t *)indices)[at];
 }
 
 /* An element of a dense block, less its column's centre. */

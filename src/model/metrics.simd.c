@@ -17,8 +17,7 @@ static void add(tw_link link, int64_t count, const double *score, const double *
     vreal sum[TW_SUM_CORRECT] = {{0}};
 
     for (int64_t i = 0; i < count; i += TW_LANES) {
-        const vreal w =
-            weight ? v_load_some(weight + i, count - i) : v_select(v_first(count - i), 1.0, 0.0);
+        const vreal w = v_weights_at(weight, i, count);
         const vreal z = v_select(w > 0.0, v_load(score + i), 0.0);
         const vreal truth = v_load_some(y + i, count - i);
         const vreal r = truth - response(link, z);

@@ -53,7 +53,6 @@ static inline bool tw_job_uses(const tw_job *job, int64_t row)
 typedef struct tw_worker {
     tw_arena plan, design; /* handed over to those when the work ends */
     tw_arena scratch;
-    tw_weighted *median_room;
     double *column_room;
     tw_error *err;
 } tw_worker;

@@ -1,6 +1,7 @@
 /* From a table's columns to a plan's variables: gaps, medians, dates and levels. */
 #include <inttypes.h>
 
+#include "base/quantile.h"
 #include "base/text.h"
 #include "prepare/job.h"
 #include "prepare/list.h"
@@ -162,8 +163,6 @@ static tw_status learn_number(const tw_job *job, tw_plan_variable *variable,
     if (job->plan->missing != TW_MISSING_IMPUTE)
         return TW_OK;
 
-    if (!worker->median_room)
-        worker->median_room = TW_NEW(&worker->scratch, tw_weighted, job->rows + 2);
     if (source->in_array && !worker->column_room)
         worker->column_room = TW_NEW(&worker->scratch, double, job->rows);
     TW_CHECK(tw_arena_check(&worker->scratch, worker->err));
@@ -171,7 +170,8 @@ static tw_status learn_number(const tw_job *job, tw_plan_variable *variable,
         tw_array_gather(job->table, source->position, worker->column_room);
         numbers = worker->column_room;
     }
-    const double median = tw_median(job->rows, numbers, job->weight, worker->median_room);
+    double median = NAN;
+    TW_CHECK(tw_quantile(numbers, job->weight, job->rows, 0.5, &median, worker->err));
     variable->fill = isnan(median) ? variable->origin : median;
     return TW_OK;
 }
