@@ -102,7 +102,8 @@ void tw_near_miss_offer(tw_near_miss *miss, const char *known, size_t length)
         return;
 
     const int distance = edit_distance(miss->typed, (int)typed_length, known, (int)length);
-    const bool close = distance <= 1 + (int)typed_length / 4;
+    const bool close = distance <= 1 + (int)typed_length / 4 &&
+                       distance < tw_max((int64_t)typed_length, (int64_t)length);
     if (close && (!miss->hint[0] || distance < miss->distance)) {
         miss->distance = distance;
         tw_format(miss->hint, sizeof miss->hint, "; did you mean '%.*s'?", (int)length, known);

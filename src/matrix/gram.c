@@ -24,8 +24,7 @@ double tw_gram_work(const tw_matrix *x)
     const double sparse = (double)tw_matrix_entries(x) / rows - dense;
 
     /* Measured against a pass, which waits for memory: packed products are ten times cheaper. */
-    return rows *
-           (dense * (dense / 20.0 + 0.5) + sparse * (dense / 3.0 + 1.5 * sparse + 3.0) + 4.0);
+    return rows * (dense * (dense / 20.0 + 0.5) + sparse * (dense / 2.0 + sparse + 4.0) + 4.0);
 }
 
 static void order_columns(tw_gram *gram)
@@ -45,10 +44,11 @@ tw_status tw_gram_init(tw_gram *gram, const tw_matrix *x, const tw_options *opti
     for (int64_t b = 0; b < x->block_count; b++)
         *(is_sparse(&x->blocks[b]) ? &gram->sparse : &gram->dense) += x->blocks[b].columns;
     gram->width = tw_round_up(gram->dense, TW_MAX_LANES);
-    gram->tile_rows = tw_min(gram->width > 256  ? 256
-                             : gram->width > 32 ? 64
-                                                : 128,
-                             tw_max(x->rows, 1));
+    gram->tile_rows = tw_min(gram->width > 256  ? 11
+                             : gram->width > 32 ? 3
+                                                : 5,
+                             x->rows / TW_SAMPLE_RUN + 1) *
+                      TW_SAMPLE_RUN;
 
     const double cells = (double)x->columns * (double)x->columns + 1.0;
     const double work = tw_gram_work(x);
@@ -61,7 +61,8 @@ tw_status tw_gram_init(tw_gram *gram, const tw_matrix *x, const tw_options *opti
     for (tw_gram_part *part = gram->part; part < gram->part + gram->parts; part++) {
         part->dense_dense = TW_NEW(arena, double, gram->width * gram->width);
         part->packed = TW_NEW(arena, double, gram->tile_rows * gram->width);
-        part->roots = TW_NEW(arena, double, gram->tile_rows);
+        part->roots = TW_NEW(arena, double, tw_round_up(gram->tile_rows, TW_MAX_LANES));
+        part->rows = TW_NEW(arena, int64_t, 2 * gram->tile_rows);
         if (gram->sparse > 0) {
             part->sparse_dense = TW_NEW(arena, double, gram->sparse * gram->width);
             part->sparse_sparse = TW_NEW(arena, double, gram->sparse * gram->sparse);
@@ -79,13 +80,31 @@ typedef struct gram_round {
     int number, count;
 } gram_round;
 
+/* Lists the rows that have weight, from the runs still to come, until a tile is full. */
+static void fill_tile(const tw_gram *gram, const double *weights, tw_tiles *runs, tw_row_list *tile)
+{
+    int64_t count = 0;
+
+    for (; runs->share.begin < runs->share.end && count + runs->tile_rows <= gram->tile_rows;
+         runs->share.begin++) {
+        const tw_range run = tw_tile_at(runs, runs->share.begin);
+        for (int64_t row = run.begin; row < run.end; row++) {
+            tile->rows[count] = row;
+            count += !weights || !(weights[row] <= 0.0);
+        }
+    }
+    tile->count = count;
+}
+
 static void run_part(void *context, int number, int parts)
 {
     const gram_round *round = context;
     const tw_gram *gram = round->gram;
     const tw_gram_part *part = &gram->part[number];
-    const tw_tiles tiles = tw_tiles_of(gram->x->rows, gram->tile_rows, round->sample,
-                                       number * round->count + round->number, parts * round->count);
+    tw_row_list tile = {part->rows, 0};
+    tw_row_list next = {part->rows + gram->tile_rows, 0};
+    tw_tiles runs = tw_tiles_of(gram->x->rows, TW_SAMPLE_RUN, round->sample,
+                                number * round->count + round->number, parts * round->count);
 
     if (round->number == 0) {
         tw_zero(gram->width * gram->width, part->dense_dense);
@@ -94,9 +113,14 @@ static void run_part(void *context, int number, int parts)
             tw_zero(gram->sparse * gram->sparse, part->sparse_sparse);
         }
     }
-    for (int64_t tile = tiles.share.begin; tile < tiles.share.end; tile++)
-        TW_PICK(tw_gram_add_tile)
-        (gram, part, round->weights, tw_tile_at(&tiles, tile), tw_tile_at(&tiles, tile + 1));
+    tw_gram_kernel *add_tile = TW_PICK(tw_gram_add_tile);
+    for (fill_tile(gram, round->weights, &runs, &next); next.count > 0;) {
+        const tw_row_list spent = tile;
+        tile = next;
+        next = spent;
+        fill_tile(gram, round->weights, &runs, &next);
+        add_tile(gram, part, round->weights, tile, next);
+    }
 }
 
 /* One part's sum for columns a <= b, numbered as in `column_of`. */

@@ -25,6 +25,7 @@ typedef struct tw_gram_part {
     double *sparse_sparse; /* sparse x sparse; a pair is in either triangle */
     double *packed;        /* tile_rows x width */
     double *roots;
+    int64_t *rows;         /* of this tile and the next */
     int64_t *entry_column; /* of one row's sparse entries */
     double *entry_value;
 } tw_gram_part;
@@ -39,9 +40,15 @@ tw_status tw_gram_init(tw_gram *gram, const tw_matrix *x, const tw_options *opti
 tw_status tw_gram_compute(const tw_gram *gram, const double *weights, tw_sample sample, double *out,
                           tw_error *err);
 
-/* Adds one tile to a part's sums. */
+/* Rows without weight are passed over, so a tile is a list. */
+typedef struct tw_row_list {
+    int64_t *rows;
+    int64_t count;
+} tw_row_list;
+
+/* Adds one tile to a part's sums, and prefetches the next. */
 typedef void tw_gram_kernel(const tw_gram *gram, const tw_gram_part *part, const double *weights,
-                            tw_range rows, tw_range next);
+                            tw_row_list tile, tw_row_list next);
 TW_DECLARE_VARIANTS(tw_gram_kernel, tw_gram_add_tile);
 
 #endif

@@ -10,58 +10,80 @@ enum { WIDEST_OWN_PRODUCT = 256 };
 
 enum { STRIP_ROWS = 4, STRIP_VECTORS = 3, CACHE_LINE = 64 };
 
-/* Memory to prefetch, a line at a time, while the arithmetic runs. */
-typedef struct upcoming {
-    const char *next, *end;
-} upcoming;
-
 TW_INLINE void pack_typed(const tw_block *from, tw_block_kind kind, tw_real_type type,
-                          tw_range rows, const double *roots, double *restrict out, int64_t width)
+                          tw_row_list tile, const double *roots, double *restrict out,
+                          int64_t width)
 {
+    enum { TOGETHER = 4 };
     tw_block block = *from;
     block.kind = kind;
     block.type = type;
 
-    if (kind == TW_BLOCK_ROWS) {
-        for (int64_t i = 0; i < rows.end - rows.begin; i++)
-            for (int64_t j = 0; j < block.columns; j++)
-                out[i * width + j] = roots[i] * tw_dense_at(&block, rows.begin + i, j);
-    } else {
-        for (int64_t j = 0; j < block.columns; j++)
-            for (int64_t i = 0; i < rows.end - rows.begin; i++)
-                out[i * width + j] = roots[i] * tw_dense_at(&block, rows.begin + i, j);
+    /* Columns go a few at a time, so that each store is a whole vector. */
+    int64_t first = 0;
+    for (; kind == TW_BLOCK_COLUMNS && first + TOGETHER <= block.columns; first += TOGETHER) {
+        for (int64_t i = 0; i < tile.count; i++) {
+            TW_UNROLL
+            for (int64_t j = 0; j < TOGETHER; j++)
+                out[i * width + first + j] =
+                    roots[i] * tw_dense_at(&block, tile.rows[i], first + j);
+        }
     }
+    for (int64_t i = 0; i < tile.count; i++)
+        for (int64_t j = first; j < block.columns; j++)
+            out[i * width + j] = roots[i] * tw_dense_at(&block, tile.rows[i], j);
 }
 
-static void pack_block(const tw_block *block, tw_range rows, const double *roots, double *out,
+static void pack_block(const tw_block *block, tw_row_list tile, const double *roots, double *out,
                        int64_t width)
 {
     if (block->kind == TW_BLOCK_ONES)
-        for (int64_t i = 0; i < rows.end - rows.begin; i++)
+        for (int64_t i = 0; i < tile.count; i++)
             out[i * width] = roots[i];
     else if (block->kind == TW_BLOCK_ROWS && block->type == TW_FLOAT64)
-        pack_typed(block, TW_BLOCK_ROWS, TW_FLOAT64, rows, roots, out, width);
+        pack_typed(block, TW_BLOCK_ROWS, TW_FLOAT64, tile, roots, out, width);
     else if (block->kind == TW_BLOCK_ROWS)
-        pack_typed(block, TW_BLOCK_ROWS, TW_FLOAT32, rows, roots, out, width);
+        pack_typed(block, TW_BLOCK_ROWS, TW_FLOAT32, tile, roots, out, width);
     else if (block->type == TW_FLOAT64)
-        pack_typed(block, TW_BLOCK_COLUMNS, TW_FLOAT64, rows, roots, out, width);
+        pack_typed(block, TW_BLOCK_COLUMNS, TW_FLOAT64, tile, roots, out, width);
     else
-        pack_typed(block, TW_BLOCK_COLUMNS, TW_FLOAT32, rows, roots, out, width);
+        pack_typed(block, TW_BLOCK_COLUMNS, TW_FLOAT32, tile, roots, out, width);
 }
 
-/* Starts fetching a dense block's next tile. A row-major one is left to trickle in later. */
-static void look_ahead(const tw_block *block, tw_range next, upcoming *ahead)
+/* The next tile of the widest dense block, which trickles in while the arithmetic runs. */
+typedef struct upcoming {
+    const tw_block *block;
+    tw_row_list tile;
+    int64_t line, lines; /* its rows, or its columns */
+} upcoming;
+
+static upcoming look_ahead(const tw_matrix *x, tw_row_list next)
 {
+    upcoming ahead = {.tile = next};
+
+    for (const tw_block *block = x->blocks; block < x->blocks + x->block_count; block++)
+        if (tw_block_is_dense(block) && (!ahead.block || block->columns > ahead.block->columns))
+            ahead.block = block;
+    if (ahead.block && next.count > 0)
+        ahead.lines = ahead.block->kind == TW_BLOCK_ROWS ? next.count : ahead.block->columns;
+    return ahead;
+}
+
+TW_INLINE void prefetch_line(const upcoming *ahead)
+{
+    const tw_block *block = ahead->block;
     const int64_t size = block->type == TW_FLOAT32 ? sizeof(float) : sizeof(double);
 
-    if (block->kind == TW_BLOCK_ROWS && next.begin < next.end) {
-        ahead->next = (const char *)block->values + next.begin * block->row_stride * size;
-        ahead->end =
-            ahead->next + ((next.end - next.begin - 1) * block->row_stride + block->columns) * size;
+    if (block->kind == TW_BLOCK_ROWS) {
+        const char *row =
+            (const char *)block->values + ahead->tile.rows[ahead->line] * block->row_stride * size;
+        for (int64_t byte = 0; byte < block->columns * size; byte += CACHE_LINE)
+            __builtin_prefetch(row + byte, 0, 2);
+    } else {
+        for (int64_t i = 0; i < ahead->tile.count; i += CACHE_LINE / size)
+            __builtin_prefetch(
+                (const char *)block->column[ahead->line] + ahead->tile.rows[i] * size, 0, 2);
     }
-    for (int64_t j = 0; block->kind == TW_BLOCK_COLUMNS && j < block->columns; j++)
-        for (int64_t at = next.begin * size; at < next.end * size; at += CACHE_LINE)
-            __builtin_prefetch((const char *)block->column[j] + at, 0, 2);
 }
 
 /* Adds the products of a few packed columns from `top` with a few vectors of them from `left`. */
@@ -99,14 +121,13 @@ static void add_dense(const tw_gram *gram, const tw_gram_part *part, int64_t cou
 
     const int64_t end = tw_round_up(gram->dense, TW_LANES);
     const int64_t span = (int64_t)STRIP_VECTORS * TW_LANES;
-    const int64_t lines =
-        1 + (ahead.end - ahead.next) / CACHE_LINE / (1 + end * end / (2 * span * STRIP_ROWS));
+    const int64_t strips = 1 + end * end / (2 * span * STRIP_ROWS);
+    int64_t strip = 0;
     for (int64_t top = 0; top < gram->dense; top += STRIP_ROWS) {
         for (int64_t left = top / TW_LANES * TW_LANES; left < end; left += span) {
-            for (int64_t line = 0; line < lines && ahead.next < ahead.end; line++) {
-                __builtin_prefetch(ahead.next, 0, 2);
-                ahead.next += CACHE_LINE;
-            }
+            for (strip++; ahead.line < ahead.lines && ahead.line * strips < strip * ahead.lines;
+                 ahead.line++)
+                prefetch_line(&ahead);
             if (end - left >= span)
                 add_strip(part->packed, count, width, top, left, 3, part->dense_dense);
             else if (end - left > TW_LANES)
@@ -125,10 +146,11 @@ TW_INLINE int64_t list_entries(const tw_matrix *x, int64_t row, double root,
     int64_t first = 0;
 
     for (const tw_block *block = x->blocks; block < x->blocks + x->block_count; block++) {
-        if (block->kind == TW_BLOCK_CODES) {
-            column[count] = first + block->codes[row];
-            value[count] = block->values ? root * ((const double *)block->values)[row] : root;
-            count += block->codes[row] >= 0;
+        if (block->kind == TW_BLOCK_CODES && block->columns > 0) {
+            /* No level is listed as a zero, so that every row has as many entries. */
+            const double entry = block->values ? root * ((const double *)block->values)[row] : root;
+            column[count] = first + tw_max(block->codes[row], 0);
+            value[count++] = entry * tw_code_presence(block->codes[row]);
             first += block->columns;
         } else if (block->kind == TW_BLOCK_CSR) {
             const int64_t end = tw_index_at(block->starts, block->index_type, row + 1);
@@ -142,53 +164,69 @@ TW_INLINE int64_t list_entries(const tw_matrix *x, int64_t row, double root,
     return count;
 }
 
-static void add_sparse(const tw_gram *gram, const tw_gram_part *part, tw_range rows)
+TW_INLINE void add_entries(const tw_gram *gram, const tw_gram_part *part, const double *packed,
+                           int64_t count)
 {
-    const int64_t *column = part->entry_column;
-    const double *value = part->entry_value;
-    const int64_t width = gram->width;
-    const int64_t dense = gram->dense;
-    const int64_t sparse = gram->sparse;
+    const int64_t *restrict column = part->entry_column;
+    const double *restrict value = part->entry_value;
+    double *restrict with_dense = part->sparse_dense;
+    double *restrict with_sparse = part->sparse_sparse;
 
-    for (int64_t i = 0; i < rows.end - rows.begin; i++) {
-        const double *packed = part->packed + i * width;
-        const int64_t count = list_entries(gram->x, rows.begin + i, part->roots[i],
-                                           part->entry_column, part->entry_value);
+    for (int64_t j = 0; j < gram->dense; j += TW_LANES) {
+        const vreal dense = v_load(packed + j);
         for (int64_t a = 0; a < count; a++) {
-            const double x = value[a];
-            double *with_dense = part->sparse_dense + column[a] * width;
-            double *with_sparse = part->sparse_sparse + column[a] * sparse;
-            for (int64_t j = 0; j < dense; j += TW_LANES)
-                v_store(with_dense + j, v_load(with_dense + j) + x * v_load(packed + j));
-            for (int64_t b = a; b < count; b++)
-                with_sparse[column[b]] += x * value[b];
+            double *sums = with_dense + column[a] * gram->width + j;
+            v_store(sums, v_load(sums) + value[a] * dense);
         }
+    }
+    for (int64_t a = 0; a < count; a++)
+        for (int64_t b = a; b < count; b++)
+            with_sparse[column[a] * gram->sparse + column[b]] += value[a] * value[b];
+}
+
+static void add_sparse(const tw_gram *shared, const tw_gram_part *own, tw_row_list tile)
+{
+    const tw_gram gram = *shared; /* copies, which the stores cannot alias */
+    const tw_gram_part part = *own;
+
+    for (int64_t i = 0; i < tile.count; i++) {
+        const double *packed = part.packed + i * gram.width;
+        const int64_t count =
+            list_entries(gram.x, tile.rows[i], part.roots[i], part.entry_column, part.entry_value);
+
+        /* A table has the same few factors in every row: each such count gets straight-line code.
+         */
+        bool added = false;
+        TW_UNROLL
+        for (int64_t usual = 1; usual <= 8; usual++) {
+            if (count == usual) {
+                add_entries(&gram, &part, packed, usual);
+                added = true;
+            }
+        }
+        if (!added)
+            add_entries(&gram, &part, packed, count);
     }
 }
 
 void TW_VARIANT(tw_gram_add_tile)(const tw_gram *gram, const tw_gram_part *part,
-                                  const double *weights, tw_range rows, tw_range next)
+                                  const double *weights, tw_row_list tile, tw_row_list next)
 {
-    const int64_t count = rows.end - rows.begin;
-    if (count == 0)
-        return;
-    for (int64_t i = 0; i < count; i += TW_LANES) {
-        const vreal weight =
-            weights ? v_load_some(weights + rows.begin + i, count - i) : v_splat(1.0);
-        v_store_some(part->roots + i, v_sqrt(v_at_least(weight, 0.0)), count - i);
-    }
+    const tw_matrix *x = gram->x;
 
-    upcoming ahead = {0};
+    for (int64_t i = 0; i < tile.count; i++)
+        part->roots[i] = weights ? weights[tile.rows[i]] : 1.0;
+    for (int64_t i = 0; weights && i < tile.count; i += TW_LANES)
+        v_store(part->roots + i, v_sqrt(v_load(part->roots + i)));
+
     double *out = part->packed;
-    for (const tw_block *block = gram->x->blocks; block < gram->x->blocks + gram->x->block_count;
-         block++) {
+    for (const tw_block *block = x->blocks; block < x->blocks + x->block_count; block++) {
         if (block->kind == TW_BLOCK_ONES || tw_block_is_dense(block)) {
-            pack_block(block, rows, part->roots, out, gram->width);
-            look_ahead(block, next, &ahead);
+            pack_block(block, tile, part->roots, out, gram->width);
             out += block->columns;
         }
     }
-    add_dense(gram, part, count, ahead);
+    add_dense(gram, part, tile.count, look_ahead(x, next));
     if (gram->sparse > 0)
-        add_sparse(gram, part, rows);
+        add_sparse(gram, part, tile);
 }

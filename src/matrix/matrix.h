@@ -64,6 +64,13 @@ static inline double tw_dense_at(const tw_block *block, int64_t row, int64_t col
     return block->centre ? value - block->centre[column] : value;
 }
 
+/* 1 for a row that has a level, else 0, without a branch that would often be mispredicted. */
+static inline double tw_code_presence(int32_t code)
+{
+    static const double PRESENCE[] = {0.0, 1.0};
+    return PRESENCE[code >= 0];
+}
+
 /* How many values the matrix stores. */
 int64_t tw_matrix_entries(const tw_matrix *x);
 

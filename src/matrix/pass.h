@@ -9,7 +9,7 @@
 
 enum { TW_MOST_TILE_ROWS = 512 };
 
-/* What applying a loss to a row costs, in multiply-adds. */
+/* What applying a loss to a row costs, where a dense entry costs 1. */
 enum { TW_LOSS_WORK = 20 };
 
 typedef struct tw_tile {
@@ -37,7 +37,7 @@ typedef struct tw_pass {
     const tw_matrix *x;
     int64_t outputs;
     int64_t tile_rows;
-    double work; /* multiply-adds in a pass, with an allowance for the loss */
+    double work; /* what a pass costs, where a dense entry costs 1 */
     int parts;
     double *scores;
     double *sums;   /* of the parts after the first */

@@ -37,7 +37,10 @@ static tw_status take_slope(tw_risk *risk, double at, probe *found, tw_error *er
 {
     double value = 0.0;
     found->at = at;
-    return tw_objective_evaluate(&risk->objective, &at, &value, &found->slope, err);
+    TW_CHECK(tw_objective_evaluate(&risk->objective, &at, &value, &found->slope, err));
+    if (!isfinite(value))
+        found->slope = NAN;
+    return TW_OK;
 }
 
 /* Strides downhill until the slope changes sign, then closes in by the Illinois method. */
@@ -52,7 +55,9 @@ static tw_status find_level_point(tw_risk *risk, double *intercept, tw_error *er
     for (int i = 0; i<MOST_STRIDES &&new.slope * old.slope> 0.0; i++) {
         old = new;
         TW_CHECK(take_slope(risk, old.at + stride, &new, err));
-        stride *= 3.0;
+        stride *= isnan(new.slope) ? 0.25 : 3.0;
+        if (isnan(new.slope))
+            new = old;
     }
     if (!(new.slope *old.slope <= 0.0))
         return TW_OK; /* there is no minimum to find: the fit itself will say so */
@@ -79,6 +84,7 @@ static tw_status refine(const tw_examples *examples, const tw_loss *loss, const 
     tw_status status = TW_OK;
     tw_examples featureless = *examples;
     tw_risk risk;
+    probe first;
 
     featureless.x = (tw_matrix){.rows = examples->x.rows};
     TW_TRY(tw_risk_init(
@@ -86,6 +92,10 @@ static tw_status refine(const tw_examples *examples, const tw_loss *loss, const 
         &(tw_risk_request){
             .examples = &featureless, .loss = loss, .options = options, .intercept = true},
         err));
+    /* A loss such as pred - y log(pred) has no value at zero. */
+    TW_TRY(take_slope(&risk, *intercept, &first, err));
+    if (!isfinite(first.slope))
+        *intercept = weighted_mean(examples, examples->y);
     TW_TRY(find_level_point(&risk, intercept, err));
 done:
     tw_risk_free(&risk);

@@ -4,7 +4,14 @@
 
 #include "model/linear_fit.h"
 
+/* Fits again under the loss's present delta, and leaves the new scores where the old ones were. */
+typedef tw_status (*tw_refit)(void *context, tw_error *err);
+
 /* Sets the loss's parameter to 1.345 robust scales of a prepared fit's residuals, and says so. */
+tw_status tw_settle_delta(tw_fitting *fitting, const double *scores, tw_refit refit, void *context,
+                          tw_error *err);
+
+/* The same for a linear model. */
 tw_status tw_choose_delta(tw_fitting *fitting, tw_strengths strengths, tw_error *err);
 
 #endif

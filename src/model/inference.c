@@ -155,6 +155,28 @@ static void store_errors(const tw_risk *risk, double factor, double *variances, 
     info->std_err = variances + info->outputs;
 }
 
+/* A Gram matrix takes no negative weights, so those of a loss that is not convex go separately. */
+static tw_status factor_hessian(tw_preconditioner *factored, tw_arena *arena, tw_error *err)
+{
+    tw_risk *risk = factored->risk;
+    const int64_t rows = risk->examples.x.rows;
+    const int64_t cells = risk->width * risk->width;
+    bool concave = false;
+
+    TW_CHECK(tw_risk_hessian(risk, (tw_sample){0}, factored->hessian, err));
+    for (int64_t i = 0; i < rows; i++)
+        concave |= risk->curvatures[i] < 0.0;
+    if (concave) {
+        double *opposed = TW_NEW(arena, double, cells);
+        TW_CHECK(tw_arena_check(arena, err));
+        tw_scale(rows, -1.0, risk->curvatures);
+        TW_CHECK(tw_risk_hessian(risk, (tw_sample){0}, opposed, err));
+        tw_scale(rows, -1.0, risk->curvatures);
+        tw_add_scaled(cells, factored->hessian, -1.0, opposed, factored->hessian);
+    }
+    return tw_preconditioner_factor(factored, err);
+}
+
 static tw_status estimate_errors(tw_linear *linear, const tw_triangle *hessian, bool robust,
                                  tw_model *model, tw_arena *arena, tw_error *err)
 {
@@ -167,7 +189,7 @@ static tw_status estimate_errors(tw_linear *linear, const tw_triangle *hessian, 
     if (possible && !hessian) {
         tw_preconditioner factored;
         TW_CHECK(tw_preconditioner_init(&factored, risk, TW_PRECONDITIONER_FULL, arena, err));
-        TW_CHECK(tw_preconditioner_refresh(&factored, (tw_sample){0}, err));
+        TW_CHECK(factor_hessian(&factored, arena, err));
         hessian = factored.triangles;
         possible = !factored.damped;
     }

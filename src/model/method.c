@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "model/collinear.h"
 #include "model/drive.h"
+#include "solver/general.h"
 #include "solver/preconditioner.h"
 #include "solver/risk_solvers.h"
 
@@ -46,11 +47,44 @@ static const tw_solver *cd_solver(const tw_risk *risk)
     return tw_loss_is(risk->loss, TW_LOSS_SMOOTH) ? &tw_cd_solver : NULL;
 }
 
+static bool is_sparse(const tw_risk *risk)
+{
+    const tw_matrix *x = &risk->examples.x;
+    return 10.0 * (double)tw_matrix_entries(x) < (double)x->rows * (double)x->columns;
+}
+
+/* Rows that share few columns hardly disturb each other, so a few epochs over them are enough. */
+static bool suits_dual(const tw_risk *risk)
+{
+    const double *l2 = risk->objective.penalty.l2;
+    int64_t ridgeless = 0;
+
+    if (!l2 || !risk->loss->type->derivatives || 2 * risk->width < risk->examples.x.rows ||
+        !is_sparse(risk))
+        return false;
+    for (int64_t j = risk->intercept; j < risk->width; j++)
+        ridgeless += l2[j] == 0.0;
+    return ridgeless == 0 && tw_loss_is(risk->loss, TW_LOSS_CONVEX) &&
+           !(risk->loss->type->link == TW_LINK_LOG && risk->loss->parameter > 2.0);
+}
+
+static const tw_solver *fastest_kinked_solver(const tw_risk *risk)
+{
+    if (!risk->loss->type->kink)
+        return &tw_smoothing_solver;
+
+    const bool slight = hessian_passes(risk, (tw_sample){0}) * risk->pass.work < 5.0 * SLIGHT_WORK;
+    const bool quick_dual =
+        risk->objective.penalty.l2 && (is_sparse(risk) || risk->width > risk->examples.x.rows);
+    return slight || (!quick_dual && risk->width <= TW_MOST_CHECKED_COLUMNS)
+               ? &tw_interior_point_solver
+               : &tw_dual_solver;
+}
+
 static const tw_solver *fastest_smooth_solver(const tw_risk *risk)
 {
     const double exact_cost = hessian_passes(risk, (tw_sample){0});
-    const double sampled_cost =
-        hessian_passes(risk, tw_preconditioner_sample(risk, TW_PRECONDITIONER_FULL));
+    const double sampled_cost = hessian_passes(risk, tw_preconditioner_sample(risk));
     const bool slight = exact_cost * risk->pass.work < SLIGHT_WORK;
 
     /* With no ridge, nothing bounds how badly conditioned the problem is. */
@@ -63,12 +97,14 @@ static const tw_solver *fastest_smooth_solver(const tw_risk *risk)
         return &tw_newton_solver;
     if (slight || unguarded || sampled_cost < 15.0)
         return &tw_sketched_solver;
-    return &tw_newton_cg_solver;
+    return suits_dual(risk) ? &tw_dual_solver : &tw_newton_cg_solver;
 }
 
 static const tw_solver *auto_solver(const tw_risk *risk)
 {
-    return is_smooth(risk) ? fastest_smooth_solver(risk) : cd_solver(risk);
+    if (!tw_loss_is(risk->loss, TW_LOSS_SMOOTH))
+        return fastest_kinked_solver(risk);
+    return is_smooth(risk) ? fastest_smooth_solver(risk) : &tw_cd_solver;
 }
 
 static const struct {

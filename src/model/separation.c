@@ -148,7 +148,7 @@ tw_status tw_check_perfect_fit(tw_separation *separation, const double *paramete
 
     /* A row on the wrong side would cost log 2 by itself. */
     for (int64_t i = 0; i < risk->examples.x.rows; i++) {
-        const double cost = M_LN2 * tw_element_or(risk->examples.weight, i, 1.0) / risk->weight_sum;
+        const double cost = M_LN2 * tw_risk_share(risk, i);
         if (counts(risk, i) && (cost <= value || escape_of(risk, i, 0) == 0))
             return TW_OK;
     }

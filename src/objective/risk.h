@@ -64,6 +64,12 @@ void tw_risk_free(tw_risk *risk);
 /* The risk that an objective is, or NULL if it is something else. */
 tw_risk *tw_risk_of(tw_objective *objective);
 
+/* A row's share of the total weight. */
+static inline double tw_risk_share(const tw_risk *risk, int64_t row)
+{
+    return tw_element_or(risk->examples.weight, row, 1.0) / risk->weight_sum;
+}
+
 /* The inverse of tw_objective_publish. The two arrays may be the same. */
 void tw_risk_adopt(const tw_risk *risk, const double *published, double *parameters);
 

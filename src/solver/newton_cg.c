@@ -24,15 +24,15 @@ static tw_status maintain_preconditioner(newton_cg *solver, tw_run *run, tw_erro
     const bool upgrade =
         preconditioner->kind != full &&
         (double)solver->passes >
-            tw_preconditioner_passes(risk, full, tw_preconditioner_sample(risk, full));
+            2.0 * tw_preconditioner_passes(risk, full, tw_preconditioner_sample(risk));
 
     if (upgrade)
         TW_CHECK(tw_preconditioner_init(preconditioner, risk, full, &run->arena, err));
 
-    const tw_sample sample = tw_preconditioner_sample(risk, preconditioner->kind);
+    const tw_sample sample = tw_preconditioner_sample(risk);
     const double price = tw_preconditioner_passes(risk, preconditioner->kind, sample);
     const bool settled = solver->stepper.decrement < 1e-4 * solver->first_decrement &&
-                         preconditioner->kind == TW_PRECONDITIONER_KRONECKER;
+                         preconditioner->kind == TW_PRECONDITIONER_CONTRASTS;
     if (!upgrade && solver->passes > 0 && (settled || (double)solver->passes_since_refresh < price))
         return TW_OK;
     solver->passes_since_refresh = 0;

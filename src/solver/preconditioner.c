@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/vector.h"
-#include "solver/kronecker.h"
+#include "solver/contrasts.h"
 
 /* A Cholesky factor loses as many digits as its least relative pivot has zeros; QR, half as many.
  */
@@ -13,12 +13,6 @@ static const double LEAST_QR_PIVOT = 1e-14;
 
 /* With fewer sampled rows than this for each column, a Gram matrix is a poor guide. */
 enum { ROWS_PER_COLUMN = 30, LEAST_SAMPLE_ROWS = 2000 };
-
-static double gram_passes(const tw_risk *risk, tw_preconditioner_kind kind)
-{
-    return kind == TW_PRECONDITIONER_FULL ? tw_risk_hessian_passes(risk)
-                                          : tw_gram_work(&risk->examples.x) / risk->pass.work;
-}
 
 double tw_preconditioner_passes(const tw_risk *risk, tw_preconditioner_kind kind, tw_sample sample)
 {
@@ -30,13 +24,17 @@ double tw_preconditioner_passes(const tw_risk *risk, tw_preconditioner_kind kind
     const double cells = factors * order * order;
     if (cells > (double)TW_LARGEST_FACTOR * TW_LARGEST_FACTOR)
         return INFINITY;
-    return gram_passes(risk, kind) / tw_sample_factor(sample) +
-           cells * (order / 40.0 + 8.0) / risk->pass.work;
+
+    const double grams = kind == TW_PRECONDITIONER_FULL
+                             ? tw_risk_hessian_passes(risk) / tw_sample_factor(sample)
+                             : factors * tw_contrasts_share_of_rows(risk) *
+                                   tw_gram_work(&risk->examples.x) / risk->pass.work;
+    return grams + cells * (order / 40.0 + 8.0) / risk->pass.work;
 }
 
-tw_sample tw_preconditioner_sample(const tw_risk *risk, tw_preconditioner_kind kind)
+tw_sample tw_preconditioner_sample(const tw_risk *risk)
 {
-    const double wanted = 1.5 * gram_passes(risk, kind);
+    const double wanted = 1.5 * tw_risk_hessian_passes(risk);
     const int64_t most =
         risk->examples.x.rows / tw_max(ROWS_PER_COLUMN * risk->width, LEAST_SAMPLE_ROWS);
     return (tw_sample){.every = (int64_t)fmin(wanted, (double)most),
@@ -45,19 +43,18 @@ tw_sample tw_preconditioner_sample(const tw_risk *risk, tw_preconditioner_kind k
 
 tw_preconditioner_kind tw_partial_preconditioner(const tw_risk *risk)
 {
-    const tw_preconditioner_kind kronecker = TW_PRECONDITIONER_KRONECKER;
+    const tw_preconditioner_kind contrasts = TW_PRECONDITIONER_CONTRASTS;
     const bool pays =
-        risk->outputs > 1 &&
-        tw_preconditioner_passes(risk, kronecker, tw_preconditioner_sample(risk, kronecker)) < 30.0;
-    return pays ? kronecker : TW_PRECONDITIONER_DIAGONAL;
+        risk->outputs > 1 && tw_preconditioner_passes(risk, contrasts, (tw_sample){0}) < 40.0;
+    return pays ? contrasts : TW_PRECONDITIONER_DIAGONAL;
 }
 
 tw_status tw_preconditioner_init(tw_preconditioner *preconditioner, tw_risk *risk,
                                  tw_preconditioner_kind kind, tw_arena *arena, tw_error *err)
 {
     const int64_t size = risk->objective.size;
-    const bool kronecker = kind == TW_PRECONDITIONER_KRONECKER;
-    const int64_t factors = kronecker ? risk->outputs : 1;
+    const bool contrasts = kind == TW_PRECONDITIONER_CONTRASTS;
+    const int64_t factors = contrasts ? risk->outputs : 1;
     const int64_t order = size / factors;
 
     *preconditioner = (tw_preconditioner){.risk = risk,
@@ -69,9 +66,9 @@ tw_status tw_preconditioner_init(tw_preconditioner *preconditioner, tw_risk *ris
         return tw_arena_check(arena, err);
 
     preconditioner->triangles = TW_NEW(arena, tw_triangle, factors);
-    preconditioner->hessian = TW_NEW(arena, double, order *order);
+    preconditioner->hessian = contrasts ? NULL : TW_NEW(arena, double, size *size);
     preconditioner->held = risk->outputs > 1 ? TW_NEW(arena, bool, size) : NULL;
-    if (kronecker) {
+    if (contrasts) {
         preconditioner->rotation = TW_NEW(arena, double, factors *factors);
         preconditioner->scratch =
             TW_NEW(arena, double, tw_max(risk->examples.x.rows, size) + 4 * factors);
@@ -237,7 +234,7 @@ tw_status tw_preconditioner_refresh(tw_preconditioner *preconditioner, tw_sample
         return refresh_full(preconditioner, sample, err);
     if (preconditioner->kind == TW_PRECONDITIONER_DIAGONAL)
         return refresh_diagonal(preconditioner, err);
-    TW_CHECK(tw_kronecker_refresh(preconditioner, sample, err));
+    TW_CHECK(tw_contrasts_refresh(preconditioner, err));
     widen_scale(preconditioner);
     return TW_OK;
 }
@@ -249,8 +246,8 @@ void tw_precondition(void *context, double *vector)
 
     if (preconditioner->kind == TW_PRECONDITIONER_FULL)
         tw_triangle_solve(preconditioner->triangles, vector);
-    else if (preconditioner->kind == TW_PRECONDITIONER_KRONECKER)
-        tw_kronecker_solve(preconditioner, vector);
+    else if (preconditioner->kind == TW_PRECONDITIONER_CONTRASTS)
+        tw_contrasts_solve(preconditioner, vector);
     else
         for (int64_t j = 0; j < objective->size; j++)
             vector[j] *= preconditioner->diagonal[j];

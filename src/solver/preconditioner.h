@@ -7,7 +7,7 @@
 
 typedef enum tw_preconditioner_kind {
     TW_PRECONDITIONER_DIAGONAL,
-    TW_PRECONDITIONER_KRONECKER, /* softmax: (curvature among classes) x (Gram matrix) */
+    TW_PRECONDITIONER_CONTRASTS, /* softmax: a block for each contrast among the classes */
     TW_PRECONDITIONER_FULL
 } tw_preconditioner_kind;
 
@@ -27,7 +27,7 @@ typedef struct tw_preconditioner {
     tw_triangle *triangles; /* one, or one for each output */
     double *hessian;        /* the matrix before factoring */
     bool *held;             /* for softmax: what the factor leaves out */
-    double *rotation;       /* Kronecker: outputs x outputs */
+    double *rotation;       /* the contrasts: outputs x outputs */
     double *scratch;
     tw_arena *arena;
 } tw_preconditioner;
@@ -41,8 +41,8 @@ tw_preconditioner_kind tw_partial_preconditioner(const tw_risk *risk);
 /* About what a refresh of that kind costs, in passes; infinite if it is too large. */
 double tw_preconditioner_passes(const tw_risk *risk, tw_preconditioner_kind kind, tw_sample sample);
 
-/* A sample that makes a refresh about as cheap as a pass, if the rows allow it. */
-tw_sample tw_preconditioner_sample(const tw_risk *risk, tw_preconditioner_kind kind);
+/* A sample that makes the full kind about as cheap as a pass, if the rows allow it. */
+tw_sample tw_preconditioner_sample(const tw_risk *risk);
 
 /* At the point last evaluated. A sample that misses a direction is given up for all rows. */
 tw_status tw_preconditioner_refresh(tw_preconditioner *preconditioner, tw_sample sample,

@@ -52,7 +52,7 @@ static bool should_refresh(const sketched *solver)
 static tw_status start(tw_run *run, tw_error *err)
 {
     const tw_risk *risk = tw_risk_of(run->objective);
-    const tw_sample sample = tw_preconditioner_sample(risk, TW_PRECONDITIONER_FULL);
+    const tw_sample sample = tw_preconditioner_sample(risk);
     const tw_preconditioner_kind kind =
         isinf(tw_preconditioner_passes(risk, TW_PRECONDITIONER_FULL, sample))
             ? tw_partial_preconditioner(risk)
@@ -66,7 +66,7 @@ static tw_status start(tw_run *run, tw_error *err)
     if (!tw_stepper_is_sound(run))
         return TW_OK;
 
-    solver->sample = tw_preconditioner_sample(risk, kind);
+    solver->sample = tw_preconditioner_sample(risk);
     TW_CHECK(refresh(solver, run, err));
     tw_stepper_measure(&solver->stepper, run);
     return TW_OK;

@@ -150,9 +150,8 @@ tw_status tw_cd_consider_whole(tw_cd *cd, double passes, tw_error *err)
 {
     const tw_risk *risk = cd->risk;
     const int64_t size = risk->objective.size;
-    const tw_sample sample = tw_loss_is(risk->loss, TW_LOSS_QUADRATIC)
-                                 ? (tw_sample){0}
-                                 : tw_preconditioner_sample(risk, TW_PRECONDITIONER_FULL);
+    const tw_sample sample =
+        tw_loss_is(risk->loss, TW_LOSS_QUADRATIC) ? (tw_sample){0} : tw_preconditioner_sample(risk);
     const double price = tw_preconditioner_passes(risk, TW_PRECONDITIONER_FULL, sample);
 
     if (cd->whole || (price > passes && price * risk->pass.work > 1e5))

@@ -1,0 +1,15 @@
+/* How far a point can be from optimal, given a slope for each row that claims it is. */
+#ifndef TW_SOLVER_CERTIFICATE_H
+#define TW_SOLVER_CERTIFICATE_H
+
+#include "objective/risk.h"
+#include "solver/solver.h"
+
+/*
+ * For a run on a risk just evaluated: sets its duality gap. For a loss with a kink, it also
+ * replaces the gradient with the subgradient that the slopes give. `scratch` holds a double for
+ * each row.
+ */
+void tw_certify(tw_run *run, const double *slopes, double *scratch);
+
+#endif
