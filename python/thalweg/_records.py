@@ -88,4 +88,5 @@ def warn(warning: Warning) -> None:
 
 def warn_of(notes: list[tuple[str, str]]) -> None:
     for code, message in notes:
-        warn(ThalwegWarning(message, code))
+        if code != "holdout":  # that one only confirms what was asked for
+            warn(ThalwegWarning(message, code))

@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context, datasets, linear_model, svm
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
@@ -74,7 +74,7 @@ CASES = [
     ("LogisticRegression", CANCER, NEWTON),
     ("LogisticRegression", CANCER, NEWTON | {"class_weight": "balanced", "fit_intercept": False}),
     ("LogisticRegression", (CANCER[0][:, :4], CANCER[1]), NEWTON | {"C": np.inf}),
-    ("LogisticRegression", CANCER, LIBLINEAR | {"solver": "liblinear", "l1_ratio": 1, "C": 0.1}),
+    ("LogisticRegression", CANCER, LIBLINEAR | {"solver": "liblinear", "l1_ratio": 1, "C": 0.03}),
     ("LogisticRegression", WINE, NEWTON | {"class_weight": {"a": 3}}),
     ("LogisticRegression", IRIS, SAGA | {"l1_ratio": 0.5, "C": 0.1}),
     ("LogisticRegressionCV", CANCER, NEWTON | {"Cs": 4, "scoring": "neg_log_loss"}),
@@ -200,6 +200,13 @@ def test_groups_reach_the_splitter():
             for kind in (ours.LassoCV, linear_model.LassoCV)
         )
     assert_same(found, expected, "mse_path_")
+
+
+def test_separable_classes_without_a_penalty_warn():
+    X, y = IRIS[0], IRIS[1] == 0
+    with pytest.warns(ConvergenceWarning):
+        model = ours.LogisticRegression(C=np.inf).fit(X, y)
+    assert model.score(X, y) == 1
 
 
 def test_the_short_cuts_skip_no_check():

@@ -38,7 +38,7 @@ def solve(estimator: Any, rows: Rows, **options: Any) -> Model:
     except ValueError:
         assert_all_finite(rows.X, input_name="X")  # callers expect scikit-learn's words for this
         raise
-    if model.status in ("max_iter", "diverged"):
+    if model.status not in ("converged", "stopped" if "epochs" in options else None):
         reasons = " ".join(note.message for note in model.notes)
         message = f"{type(estimator).__name__} did not converge. {reasons}"
         if not np.isfinite(model.coef).all():
@@ -62,12 +62,17 @@ def steps(model: Model) -> int:
     return max(model.iterations, 1)
 
 
-class LinearScores:
-    """X w + b without the cost of the checks, where the input is plainly fine."""
+class Estimator:
+    """Gives X w + b without the cost of the checks, where the input is plainly fine."""
 
     coef_: Any
     intercept_: Any
     n_features_in_: int
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.array_api_support = False
+        return tags
 
     def _quick_scores(self, X: Any) -> Array | None:
         state = vars(self)
@@ -80,7 +85,7 @@ class LinearScores:
         return scores if np.isfinite(scores).all() else None  # else X holds NaN or infinity
 
 
-class Regressor(LinearScores):
+class Regressor(Estimator):
     def predict(self, X: Any) -> Array:
         """Predicts the target for each row of X."""
         scores = self._quick_scores(X)
@@ -92,7 +97,7 @@ class Regressor(LinearScores):
         self.n_iter_: Any = steps(model)
 
 
-class Classifier(LinearScores):
+class Classifier(Estimator):
     classes_: Array
 
     def decision_function(self, X: Any) -> Array:

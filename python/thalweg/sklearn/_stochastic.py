@@ -26,6 +26,7 @@ _LOSSES = {
     "modified_huber": "if(y*pred >= -1, max(0, 1 - y*pred)^2, -4*y*pred)",
     "perceptron": "if(y*pred <= 0, -y*pred, 0)",
 }
+_TAKE_ZERO_OR_ONE = ("log_loss", "hinge", "squared_hinge")  # the others see a class as -1 or 1
 _PASSIVE_AGGRESSIVE = ("pa1", "pa2")  # not gradient descent: scikit-learn runs these
 
 
@@ -230,7 +231,7 @@ class SGDClassifier(Stochastic, Classifier, linear_model.SGDClassifier):
         contests = []
         for positive in [1] if binary else range(len(self.classes_)):
             chosen = rows.y == positive
-            contest = rows._replace(y=chosen if self.loss == "log_loss" else 2.0 * chosen - 1)
+            contest = rows._replace(y=chosen if self.loss in _TAKE_ZERO_OR_ONE else 2.0 * chosen - 1)
             if self.class_weight is not None:
                 against = factors[0] if binary else 1.0
                 contest = contest.reweighted(np.where(chosen, factors[positive], against))
