@@ -14,6 +14,7 @@
 #include "model/huber.h"
 #include "model/linear_fit.h"
 #include "model/loss_choice.h"
+#include "model/path.h"
 #include "model/start.h"
 
 tw_status tw_fitting_set_baseline(tw_fitting *fitting, tw_error *err)
@@ -121,7 +122,10 @@ static tw_status fit_linear(tw_fitting *fitting, tw_error *err)
     tw_separation separation;
 
     if (options->path || options->l1.cv || options->l2.cv)
-        return TW_FAIL(err, TW_ERROR_USAGE, "paths are not available");
+        return tw_fit_path(fitting, err);
+    if (options->path_length > 0 || !isnan(options->path_ratio))
+        return TW_FAIL(err, TW_ERROR_USAGE,
+                       "--path-length and --path-ratio need --path, or a penalty of cv");
     if (options->l1.count > 1 || options->l2.count > 1)
         return TW_FAIL(err, TW_ERROR_USAGE, "a list in --l1 or --l2 needs --path");
     if (may_add_ridge && fitting->loss.type->link == TW_LINK_MARGIN)

@@ -74,6 +74,15 @@ tw_status tw_cd_consider_whole(tw_cd *cd, double passes, tw_error *err);
 /* Sets the run's gradient in the watched parameters from `slopes`. */
 void tw_cd_watched_gradient(tw_cd *cd);
 
+/* Sets the scores, the value and the watched gradient from the copied columns alone. */
+tw_status tw_cd_evaluate_watched(tw_cd *cd, tw_error *err);
+
+/* Whether most of the matrix's elements are stored. */
+bool tw_cd_is_dense(const tw_cd *cd);
+
+/* Replaces the gap of a run that was just evaluated with a duality gap, where there is one. */
+tw_status tw_cd_measure_gap(tw_run *run, tw_error *err);
+
 /* Makes the quadratic model at the run's point, and says whether its Hessian is stored. */
 tw_status tw_cd_make_model(tw_cd *cd, bool *stored, double *most_visits, tw_error *err);
 

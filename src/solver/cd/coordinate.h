@@ -24,6 +24,11 @@ static inline double tw_clamp(double value, double low, double high)
     return value < low ? low : value > high ? high : value;
 }
 
+static inline double tw_coordinate_penalty(const tw_coordinate *c, double w)
+{
+    return c->l1 * fabs(w) + 0.5 * c->l2 * w * w;
+}
+
 /* Minus the shortest subgradient at `point`: how hard, and which way, it is pulled. */
 static inline double tw_coordinate_pull(const tw_coordinate *c, double slope)
 {

@@ -44,7 +44,7 @@ static double place(tw_cd *cd, double share)
         const tw_coordinate *c = &cd->model.coordinates[a];
         const double w = share == 1.0 ? c->point : c->start + share * (c->point - c->start);
         cd->run->parameters[c->parameter] = w;
-        penalty += c->l1 * fabs(w) + 0.5 * c->l2 * w * w;
+        penalty += tw_coordinate_penalty(c, w);
     }
     return penalty;
 }

@@ -123,7 +123,7 @@ static tw_status step(tw_run *run, tw_error *err)
     return TW_OK;
 }
 
-static tw_status finish(tw_run *run, tw_error *err)
+tw_status tw_cd_measure_gap(tw_run *run, tw_error *err)
 {
     const tw_cd *cd = run->state;
     const bool settled = cd->settled && cd->overlooked == 0;
@@ -138,4 +138,5 @@ static tw_status finish(tw_run *run, tw_error *err)
     return TW_OK;
 }
 
-const tw_solver tw_cd_solver = {.name = "cd", .start = start, .step = step, .finish = finish};
+const tw_solver tw_cd_solver = {
+    .name = "cd", .start = start, .step = step, .finish = tw_cd_measure_gap};

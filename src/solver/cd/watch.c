@@ -97,6 +97,12 @@ done:
     return status;
 }
 
+bool tw_cd_is_dense(const tw_cd *cd)
+{
+    const tw_matrix *x = &cd->risk->examples.x;
+    return 2.0 * (double)tw_matrix_entries(x) > (double)x->rows * (double)x->columns;
+}
+
 /* Copies the watched columns, unless they are so many that the whole matrix serves better. */
 static tw_status fetch_watched(tw_cd *cd, tw_error *err)
 {
@@ -116,10 +122,8 @@ static tw_status fetch_watched(tw_cd *cd, tw_error *err)
     TW_TRY(tw_buffer_check(&missing, err));
 
     const int64_t count = (int64_t)(missing.size / sizeof(int64_t));
-    const bool dense =
-        tw_matrix_entries(&risk->examples.x) > risk->examples.x.rows * risk->width / 2;
-    if (dense && cd->columns.dense_count + count > risk->width / 2 &&
-        size * size <= risk->examples.x.rows * risk->width / 2)
+    if (tw_cd_is_dense(cd) && cd->columns.dense_count + count > risk->width / 2 &&
+        size <= TW_LARGEST_FACTOR && size * size <= risk->examples.x.rows * risk->width / 2)
         TW_TRY(tw_cd_consider_whole(cd, 1e9, err));
     if (!cd->whole)
         TW_TRY(tw_columns_fetch(&cd->columns, (const int64_t *)missing.bytes, count, err));
@@ -192,4 +196,25 @@ void tw_cd_watched_gradient(tw_cd *cd)
     for (int64_t at = 0; at < cd->watched_count; at++)
         entries += cd->columns.copy[cd->watched[at] % cd->risk->width]->count;
     tw_parallel(tw_threads_for((double)entries), watched_gradient_part, cd);
+}
+
+tw_status tw_cd_evaluate_watched(tw_cd *cd, tw_error *err)
+{
+    tw_risk *risk = cd->risk;
+    const int64_t rows = risk->examples.x.rows;
+    double penalty = 0.0;
+
+    for (int64_t at = 0; at < risk->outputs * rows; at++)
+        risk->scores[at] = risk->examples.offset ? risk->examples.offset[at % rows] : 0.0;
+    for (int64_t at = 0; at < cd->watched_count; at++) {
+        const tw_coordinate c = tw_cd_coordinate(cd, cd->watched[at]);
+        penalty += tw_coordinate_penalty(&c, c.point);
+        if (c.point != 0.0)
+            TW_PICK(tw_column_kernel)
+                ->add(cd->columns.copy[c.parameter % risk->width], c.point, NULL,
+                      risk->scores + c.parameter / risk->width * rows);
+    }
+    cd->run->value = penalty + tw_risk_at_scores(risk, risk->scores, cd->slopes, risk->curvatures);
+    tw_cd_watched_gradient(cd);
+    return risk->loss->type->check ? risk->loss->type->check(risk->loss, err) : TW_OK;
 }
