@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "report/student.h"
-#include "report/words.h"
 
 enum {
     MOST_WITH_ZEROS = 30, /* a lasso's zeros are worth a line each only in a short table */
@@ -100,16 +99,37 @@ static tw_estimate estimate_of(const tw_model *model, int64_t output, int64_t fe
     };
 }
 
-static void infer(tw_estimates *table, double freedom)
+static int digits_between(double wanted, int least, int most)
+{
+    return (int)fmin(fmax(wanted, least), most);
+}
+
+static void infer(tw_estimates *table, double freedom, int coef_digits)
 {
     const double critical = tw_student_critical(0.05, freedom);
 
     for (tw_estimate *row = table->rows; row < table->rows + table->count; row++) {
-        row->statistic = row->coef / row->std_err;
-        row->p_value = tw_student_tails(row->statistic, freedom);
+        const double statistic = row->coef / row->std_err;
+        const double p_value = tw_student_tails(statistic, freedom);
+        tw_figure *shown = row->shown;
+
         row->low = row->coef - critical * row->std_err;
         row->high = row->coef + critical * row->std_err;
-        row->ratio = table->ratio_name[0] && !row->is_intercept ? exp(row->coef) : NAN;
+        shown[TW_SHOWN_COEF] = tw_figure_digits(row->coef, coef_digits);
+        shown[TW_SHOWN_STD_ERR] = tw_figure_digits(row->std_err, 4);
+        if (!isnan(statistic)) {
+            shown[TW_SHOWN_STATISTIC] = tw_figure_decimals(round(100.0 * statistic) / 100.0, 2);
+            shown[TW_SHOWN_P_VALUE] =
+                p_value < 1e-4 ? (tw_figure){"<0.0001"} : tw_figure_decimals(p_value, 4);
+        }
+
+        /* A narrow interval needs more digits for its ends to differ, as does a ratio near 1. */
+        const int digits = digits_between(3.0 + log10(fabs(statistic)), 4, 10);
+        shown[TW_SHOWN_LOW] = tw_figure_digits(row->low, digits);
+        shown[TW_SHOWN_HIGH] = tw_figure_digits(row->high, digits);
+        if (table->ratio_name[0] && !row->is_intercept)
+            shown[TW_SHOWN_RATIO] = tw_figure_digits(
+                exp(row->coef), digits_between(3.0 - log10(fabs(row->coef)), 4, 8));
     }
 }
 
@@ -132,7 +152,7 @@ tw_estimates tw_model_estimates(const tw_model *model, tw_arena *arena)
     }
     if (arena->failed)
         table.count = 0;
-    infer(&table, student ? info->residual_freedom : INFINITY);
+    infer(&table, student ? info->residual_freedom : INFINITY, info->std_err_kind ? 6 : 7);
 
     const size_t used = strlen(table.remark);
     if (info->std_err_kind)

@@ -2,18 +2,27 @@
 #ifndef TW_REPORT_ESTIMATES_H
 #define TW_REPORT_ESTIMATES_H
 
-#include <thalweg/model.h>
+#include "report/words.h"
 
-#include "base/memory.h"
+enum {
+    TW_SHOWN_COEF,
+    TW_SHOWN_STD_ERR,
+    TW_SHOWN_STATISTIC,
+    TW_SHOWN_P_VALUE,
+    TW_SHOWN_LOW,
+    TW_SHOWN_HIGH,
+    TW_SHOWN_RATIO,
+    TW_SHOWN_COUNT
+};
 
-/* What is not known or does not apply is NaN. */
+/* What is not known or does not apply is NaN, and is shown as nothing. */
 typedef struct tw_estimate {
     const char *class_name; /* empty unless the model is softmax */
     const char *name;
     bool is_intercept;
-    double coef, std_err, statistic, p_value;
+    double coef, std_err;
     double low, high; /* the 95% interval */
-    double ratio;     /* exp(coef) */
+    tw_figure shown[TW_SHOWN_COUNT];
 } tw_estimate;
 
 typedef struct tw_estimates {

@@ -22,17 +22,18 @@ static void add_fact(void *context, const char *heading, const tw_buffer *fact)
 
 static json_t *estimates(tw_page *page)
 {
+    static const char *const KEYS[TW_SHOWN_COUNT] = {"coef", "std_err", "statistic", "p_value",
+                                                     "low",  "high",    "ratio"};
     const tw_estimates table = tw_model_estimates(page->best, &page->arena);
     json_t *rows = json_array();
 
-    for (const tw_estimate *row = table.rows; row < table.rows + table.count; row++)
-        rows = tw_json_then(
-            rows,
-            json_pack("{ss ss so so so so so so so}", "class_name", row->class_name, "name",
-                      row->name, "coef", tw_json_figure(row->coef), "std_err",
-                      tw_json_figure(row->std_err), "statistic", tw_json_figure(row->statistic),
-                      "p_value", tw_json_figure(row->p_value), "low", tw_json_figure(row->low),
-                      "high", tw_json_figure(row->high), "ratio", tw_json_figure(row->ratio)));
+    for (const tw_estimate *row = table.rows; row < table.rows + table.count; row++) {
+        json_t *entry = json_pack("{ss ss s[oo]}", "class_name", row->class_name, "name", row->name,
+                                  "interval", tw_json_figure(row->low), tw_json_figure(row->high));
+        for (int column = 0; column < TW_SHOWN_COUNT; column++)
+            entry = tw_json_with(entry, KEYS[column], json_string(row->shown[column].text));
+        rows = tw_json_then(rows, entry);
+    }
     return json_pack("{so ss ss ss}", "rows", rows, "statistic_name", table.statistic_name,
                      "ratio_name", table.ratio_name, "remark", table.remark);
 }

@@ -41,32 +41,6 @@ static void print_fact(void *context, const char *heading, const tw_buffer *fact
     tw_buffer_print(out, "\n");
 }
 
-static void add_statistic(tw_grid *grid, double statistic)
-{
-    const double hundredths = round(100.0 * statistic);
-
-    tw_grid_add(grid, isnan(statistic) ? "" : tw_figure_decimals(hundredths / 100.0, 2).text);
-}
-
-static void add_estimate(tw_grid *grid, const tw_estimate *row, bool precise)
-{
-    /* A narrow interval needs more digits before its ends differ. */
-    const int digits = (int)fmin(fmax(4.0, 3.0 + log10(fabs(row->statistic))), 10.0);
-
-    tw_grid_add(grid, row->class_name);
-    tw_grid_add(grid, row->name);
-    add_number(grid, row->coef, precise ? 9 : 6);
-    add_number(grid, row->std_err, 4);
-    add_statistic(grid, row->statistic);
-    tw_grid_add(grid, row->p_value < 1e-4   ? "<0.0001"
-                      : isnan(row->p_value) ? ""
-                                            : tw_figure_decimals(row->p_value, 4).text);
-    add_number(grid, row->low, digits);
-    add_number(grid, row->high, digits);
-    /* And a ratio near 1 needs more before it differs from 1. */
-    add_number(grid, row->ratio, (int)fmin(fmax(4.0, 3.0 - log10(fabs(row->coef))), 8.0));
-}
-
 static void print_coefficients(tw_buffer *out, const tw_model *model)
 {
     const tw_model_info *info = tw_model_describe(model);
@@ -83,8 +57,12 @@ static void print_coefficients(tw_buffer *out, const tw_model *model)
     tw_grid_number_column(&grid, "95% low");
     tw_grid_number_column(&grid, "95% high");
     tw_grid_number_column(&grid, table.ratio_name);
-    for (int64_t i = 0; i < table.count; i++)
-        add_estimate(&grid, &table.rows[i], !info->std_err_kind);
+    for (const tw_estimate *row = table.rows; row < table.rows + table.count; row++) {
+        tw_grid_add(&grid, row->class_name);
+        tw_grid_add(&grid, row->name);
+        for (int column = 0; column < TW_SHOWN_COUNT; column++)
+            tw_grid_add(&grid, row->shown[column].text);
+    }
 
     tw_buffer_print(out, "\n");
     tw_grid_print(&grid, out);

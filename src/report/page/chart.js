@@ -1,7 +1,7 @@
 // A card with one plot in it. This is the only module that calls plotly.js.
 import { card, element } from "./dom.js";
-import { formatNumber } from "./format.js";
-import { extent } from "./series.js";
+import { formatNumber, shortened } from "./format.js";
+import { extent, padded } from "./series.js";
 import { currentTheme, onThemeChange } from "./theme.js";
 
 // Listing the buttons leaves out the one that would upload the plot.
@@ -16,14 +16,12 @@ const PLOT_CONFIG = {
 
 /** plotly.js reads tags in any label, and %{...} in hover text. */
 export function plainLabel(text, longest = 48) {
-  const letters = [...text];
-  const cut = letters.length > longest ? `${letters.slice(0, longest - 1).join("")}…` : text;
-  return cut.replace(/[&<>%]/g, (letter) => `&#${letter.charCodeAt(0)};`);
+  return shortened(text, longest).replace(/[&<>%]/g, (letter) => `&#${letter.charCodeAt(0)};`);
 }
 
 export function axis(theme, title, settings = {}) {
   return {
-    title: { text: plainLabel(title), standoff: 0.5 * theme.rem },
+    title: { text: plainLabel(title), standoff: 0.7 * theme.rem },
     automargin: true,
     zeroline: false,
     gridcolor: theme.rule,
@@ -89,20 +87,58 @@ function switchButton(label, settings, key, redraw) {
   return button;
 }
 
-/** Moves traces without redrawing the rest of the plot, which plotly.js can do for scatter plots. */
-function moveTraces(plot, traces) {
-  const indices = traces.map((_, i) => plot.data.length - traces.length + i);
-  if (plot.data.some((trace) => trace.type !== "scatter"))
-    return Plotly.react(plot, [...plot.data.slice(0, indices[0]), ...traces], plot.layout, PLOT_CONFIG);
+/** Returns a function that keeps a trace's numbers, which may have diverged, small enough to draw. */
+function tamer(layout) {
+  const limits = ["x", "y"].flatMap((key) => {
+    const { range, type } = layout[`${key}axis`] ?? {};
+    return range && type !== "log" ? [[key, padded(extent(range), 1e4)]] : [];
+  });
+  return (trace) => {
+    for (const [key, [least, most]] of trace.type === "scatter" ? limits : [])
+      trace[key] = trace[key].map((value) => value && Math.min(Math.max(value, least), most));
+    return trace;
+  };
+}
+
+/** Replaces the last traces of a plot. Lines and dots move without the rest being drawn again. */
+async function moveTraces(plot, traces) {
+  const kept = plot.data.slice(0, plot.data.length - traces.length);
+  if (traces.some((trace) => trace.type !== "scatter"))
+    return Plotly.react(plot, [...kept, ...traces], plot.layout, PLOT_CONFIG);
+
+  // An animation removes every layer that it does not move, unless it cannot find the layer.
+  const backdrops = plot.querySelectorAll(".mlayer:not(.scatterlayer)");
   const atOnce = { transition: { duration: 0 }, frame: { duration: 0, redraw: false } };
-  return Plotly.animate(plot, { data: traces, traces: indices }, atOnce);
+  backdrops.forEach((layer) => layer.classList.remove("mlayer"));
+  await Plotly.animate(
+    plot,
+    { data: traces, traces: traces.map((_, i) => kept.length + i) },
+    atOnce,
+  );
+  backdrops.forEach((layer) => layer.classList.add("mlayer"));
+}
+
+/** Runs slow work a little later, and rests it so that it takes a quarter of the time at most. */
+function rationed(work) {
+  let restUntil = 0;
+  let timer = null;
+  return () => {
+    const run = async () => {
+      const began = performance.now();
+      timer = null;
+      await work();
+      restUntil = began + 4 * (performance.now() - began);
+    };
+    timer ??= setTimeout(run, Math.min(Math.max(restUntil - performance.now(), 30), 600));
+  };
 }
 
 /**
  * `figure(theme, settings)` returns {traces, layout, moving}, where `moving(frames)` gives the
  * traces that follow the `timeline`. `switches` maps each setting to [its label, its first value].
+ * The slider does not wait for a `slow` chart.
  */
-export function chart({ id, switches = {}, timeline, ...heading }, figure) {
+export function chart({ id, switches = {}, timeline, slow, ...heading }, figure) {
   const plot = element("div", { id, className: "plot" });
   const keys = Object.keys(switches);
   const settings = Object.fromEntries(keys.map((key) => [key, switches[key][1]]));
@@ -118,15 +154,17 @@ export function chart({ id, switches = {}, timeline, ...heading }, figure) {
       const drawn = figure(theme, settings);
       const size = { width: plot.clientWidth, height: plot.clientHeight };
       const layout = { ...baseLayout(theme), ...size, ...drawn.layout };
-      moving = drawn.moving;
-      const traces = [...drawn.traces, ...(moving?.(timeline.frames) ?? [])];
+      const tame = tamer(layout);
+      moving = drawn.moving && (() => drawn.moving(timeline.frames).map(tame));
+      const traces = [...drawn.traces.map(tame), ...(moving?.() ?? [])];
       await Plotly.react(plot, traces, layout, PLOT_CONFIG);
       plot.dataset.drawn = "";
     });
+  const move = () => enqueue(() => moving && moveTraces(plot, moving()));
 
-  new ResizeObserver(draw).observe(plot); // which also makes the first drawing
+  new ResizeObserver(slow ? rationed(draw) : draw).observe(plot); // also makes the first drawing
   onThemeChange(draw);
-  timeline?.onMove(() => enqueue(() => moving && moveTraces(plot, moving(timeline.frames))));
+  timeline?.onMove(slow ? rationed(move) : move);
 
   const buttons = keys.map((key) => switchButton(switches[key][0], settings, key, draw));
   return card({ ...heading, buttons }, plot);

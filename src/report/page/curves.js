@@ -23,9 +23,10 @@ function iterationAxis(theme, last, log) {
   });
 }
 
-function valueAxis(theme, title, values, log) {
+function valueAxis(theme, title, values, log, roomBelow) {
   const placed = log ? values.filter((value) => value > 0).map(Math.log10) : values;
   const range = padded(extent(placed.some(Number.isFinite) ? placed : [0]), 0.08);
+  if (roomBelow) range[0] -= 0.16 * (range[1] - range[0]);
   return log ? logAxis(theme, title, range) : axis(theme, title, { range });
 }
 
@@ -35,7 +36,7 @@ function referenceLine(theme, { label, value }, log) {
   const y = log ? Math.log10(value) : value;
   return {
     shapes: [{ type: "line", xref: "paper", x0: 0, x1: 1, y0: value, y1: value, line }],
-    annotations: [{ text, xref: "paper", x: 0, y, yanchor: "bottom", showarrow: false }],
+    annotations: [{ text, xref: "paper", x: 1, y, yanchor: "top", yshift: -3, showarrow: false }],
   };
 }
 
@@ -59,7 +60,7 @@ function historyChart(report, timeline, { keys, name, reference, ...heading }) {
     const curve = (run, index, key) =>
       lineTrace(run.t.map(xOf), run[key].map(yOf), theme.series(index), {
         dash: key === keys[0] ? "solid" : "dot",
-        mode: run.t.length <= 40 ? "lines+markers" : "lines",
+        mode: run.t.length <= 40 && key === keys[0] ? "lines+markers" : "lines",
         customdata: run.t,
         hovertemplate: `t = %{customdata:,}<br>%{y:.6~g}<extra>${plainLabel(run.label)}</extra>`,
         meta: key,
@@ -70,7 +71,7 @@ function historyChart(report, timeline, { keys, name, reference, ...heading }) {
       traces: runs.flatMap((run, i) => keys.filter((key) => run[key]).map((k) => curve(run, i, k))),
       layout: {
         xaxis: iterationAxis(theme, last, logX),
-        yaxis: valueAxis(theme, floor ? `${name} above its minimum` : name, shown, logY),
+        yaxis: valueAxis(theme, floor ? `${name} above its minimum` : name, shown, logY, marked),
         ...(marked && referenceLine(theme, reference, logY)),
       },
       moving: (frames) =>

@@ -21,6 +21,10 @@ export function row(cards, className = "") {
   return element("div", { className: `row ${className}` }, cards);
 }
 
+export function stack(cards) {
+  return element("div", { className: "stack" }, cards);
+}
+
 export function section(title, ...body) {
   return element("section", {}, title && element("h2", {}, title), body);
 }

@@ -1,4 +1,14 @@
-// Numbers as text. The report's data has null for whatever is unknown or not finite.
+// Numbers and names as text. The report's data has null for whatever is unknown or not finite.
+
+/** A true minus sign is as wide as a digit, and easier to see. */
+export function withMinus(text) {
+  return text.replaceAll("-", "−");
+}
+
+export function shortened(text, longest) {
+  const letters = [...text];
+  return letters.length > longest ? `${letters.slice(0, longest - 1).join("")}…` : text;
+}
 
 export function formatCount(count) {
   return count.toLocaleString("en-US");
@@ -13,7 +23,7 @@ export function formatNumber(value, digits = 6) {
       : size >= 10 ** digits
         ? value.toFixed(0)
         : String(Number(value.toPrecision(digits)));
-  return text.replaceAll("-", "−");
+  return withMinus(text);
 }
 
 /** Keeps trailing zeros, so that a figure does not change width while the slider moves. */
@@ -21,5 +31,5 @@ export function formatSteady(value) {
   if (!Number.isFinite(value)) return "not finite";
   const size = Math.abs(value);
   if (size !== 0 && (size < 1e-3 || size >= 1e6)) return formatNumber(value);
-  return value.toPrecision(6).replace(/^-/, "−");
+  return withMinus(value.toPrecision(6));
 }

@@ -3,25 +3,21 @@ import { axis, chart, cursorTrace, lineTrace, plainLabel } from "./chart.js";
 import { extent, lastAtMost, padded } from "./series.js";
 
 const CONTOUR_COUNT = 14;
+const DOTTED_STEPS = 40;
 
-/** The iterates so far. A run that flies off is followed only until it is far out of sight. */
-function trailTrace(color, xs, ys, frame, [xRange, yRange]) {
-  const near = (value, [least, most]) =>
-    value !== null && Math.abs(value - least) < 1000 * (most - least);
-  const kept = (values) =>
-    values.slice(0, frame + 1).map((v, i) => (near(xs[i], xRange) && near(ys[i], yRange) ? v : null));
-  return lineTrace(kept(xs), kept(ys), color, {
-    width: 1.5,
-    mode: "lines+markers",
-    marker: { color, size: 4 },
-    hoverinfo: "skip",
-    meta: "trail",
-  });
+/** The iterates so far, with a dot on each of the first. */
+function trailTraces(color, xs, ys, frame) {
+  const [x, y] = [xs, ys].map((values) => values.slice(0, frame + 1));
+  const dots = { mode: "markers", marker: { color, size: 4.5 }, hoverinfo: "skip" };
+  return [
+    lineTrace(x, y, color, { width: 1.7, hoverinfo: "skip", meta: "trail" }),
+    lineTrace(x.slice(0, DOTTED_STEPS), y.slice(0, DOTTED_STEPS), color, dots),
+  ];
 }
 
 function optimumTraces(theme, optimum, x, y) {
   if (!Number.isFinite(x)) return [];
-  const marker = { symbol: "star", size: 1.05 * theme.rem, color: theme.ink };
+  const marker = { symbol: "star", size: 1.35 * theme.rem, color: theme.ink };
   const hovertemplate = `${optimum.label}<br>%{x:.6~g}, %{y:.6~g}<extra></extra>`;
   return [{ type: "scatter", mode: "markers", x: [x], y: [y], marker, hovertemplate }];
 }
@@ -71,7 +67,7 @@ export function lossCurveChart(report, timeline) {
     },
     moving: (frames) =>
       runs.flatMap((run, i) => [
-        trailTrace(theme.series(i), run.x, run.objective, frames[i], ranges),
+        ...trailTraces(theme.series(i), run.x, run.objective, frames[i]),
         ...tangentAndStep(theme, landscape, run, frames[i], theme.series(i)),
         cursorTrace(theme, theme.series(i), run.x[frames[i]], run.objective[frames[i]], "cursor"),
       ]),
@@ -108,7 +104,7 @@ export function contourChart(report, timeline, terrain) {
       yaxis: axis(theme, landscape.y_label, { range: ranges[1], showgrid: false }),
     },
     moving: (frames) => [
-      ...runs.map((run, i) => trailTrace(theme.series(i), run.x, run.y, frames[i], ranges)),
+      ...runs.flatMap((run, i) => trailTraces(theme.series(i), run.x, run.y, frames[i])),
       ...runs.map((run, i) =>
         cursorTrace(theme, theme.series(i), run.x[frames[i]], run.y[frames[i]], "cursor"),
       ),

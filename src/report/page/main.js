@@ -1,7 +1,7 @@
 // Lays out the page from the report's data, with only the panels that apply.
 import { curveCharts } from "./curves.js";
 import { diagnosticCharts } from "./diagnostics.js";
-import { element, row, section } from "./dom.js";
+import { element, row, section, stack } from "./dom.js";
 import { formatCount } from "./format.js";
 import { contourChart, lossCurveChart } from "./landscape.js";
 import { modelChart } from "./model.js";
@@ -50,7 +50,11 @@ function landscapeCharts(report, timeline) {
 function journeySection(report, timeline, title) {
   const model = report.view && modelChart(report, timeline);
   if (report.path)
-    return section(title, timelineBar(report, timeline), row([pathCharts(report, timeline), model]));
+    return section(
+      title,
+      timelineBar(report, timeline),
+      row([pathCharts(report, timeline), model]),
+    );
   const scenes = [model, ...landscapeCharts(report, timeline)].filter(Boolean);
   const curves = curveCharts(report, timeline);
   const rows = scenes.length > 1 ? [row(scenes), row(curves, "short")] : row([scenes, curves]);
@@ -61,10 +65,17 @@ function resultSection(report, title, stillModel) {
   const { runs, estimates, metrics } = report;
   if (runs.length > 1) return section(title, row([runsCard(report), stillModel]), noteList(runs));
   const facts = [factCard(report.facts), metrics && metricCard(metrics)];
-  const numbers = estimates && coefficientCard(estimates, report.is_fit ? "Coefficients" : "Last point");
+  const numbers =
+    estimates && coefficientCard(estimates, report.is_fit ? "Coefficients" : "Last point");
   const plots = [stillModel, ...diagnosticCharts(report)].filter(Boolean);
-  if (!numbers?.classList.contains("wide")) return section(title, row([facts, numbers]), row(plots));
-  return section(title, row(facts), plots.length > 1 ? [row(numbers), row(plots)] : row([numbers, plots]));
+  if (estimates?.rows.length > 8) return section(title, row([stack(facts), numbers]), row(plots));
+  if (!numbers?.classList.contains("wide"))
+    return section(title, row([facts, numbers]), row(plots));
+  return section(
+    title,
+    row(facts),
+    plots.length > 1 ? [row(numbers), row(plots)] : row([numbers, plots]),
+  );
 }
 
 function pageFooter({ data_rows, is_fit, version }) {

@@ -11,13 +11,11 @@ function responseName({ link, target, classes }) {
 }
 
 function featureAxis(theme, { name, is_date, ticks }, settings) {
-  return axis(theme, name, { type: is_date ? "date" : "linear", range: extent(ticks), ...settings });
-}
-
-/** Keeps the numbers of a diverging run small enough to draw. */
-function inSight(values, [least, most]) {
-  const far = 1e4 * (most - least);
-  return values.map((value) => Math.min(Math.max(value, least - far), most + far));
+  return axis(theme, name, {
+    type: is_date ? "date" : "linear",
+    range: extent(ticks),
+    ...settings,
+  });
 }
 
 /** Runs take colours from the front of the series, so classes take them from after the runs'. */
@@ -54,7 +52,7 @@ function levelFigure(theme, report, predictions) {
     },
     moving: (frames) =>
       runs.map((_, i) => {
-        const [level] = inSight(predictions(i, frames)[0], range);
+        const [level] = predictions(i, frames)[0];
         return lineTrace([level, level], [0, top], theme.series(i), { width: 3, meta: "model" });
       }),
   };
@@ -64,7 +62,12 @@ function curveDots(theme, report) {
   const { x, actual, link } = report.view;
   if (!actual) return [];
   if (link === "softmax")
-    return dotsByClass(theme, report, x.dots, actual.map((_, i) => -0.06 + 0.06 * jitter(i)));
+    return dotsByClass(
+      theme,
+      report,
+      x.dots,
+      actual.map((_, i) => -0.06 + 0.06 * jitter(i)),
+    );
   const y = link === "margin" ? actual.map((label) => 2 * label - 1) : actual;
   return [dotsTrace(x.dots, y, theme.points, { hoverinfo: "x+y", meta: "data" })];
 }
@@ -72,7 +75,12 @@ function curveDots(theme, report) {
 /** A lesson's model starts away from the data: make room for that, if it does not dwarf them. */
 function rangeWithStart({ view, runs, descent_first }, predictions) {
   const [least, most] = view.target_range;
-  const start = descent_first ? predictions(0, runs.map(() => 0))[0] : [];
+  const start = descent_first
+    ? predictions(
+        0,
+        runs.map(() => 0),
+      )[0]
+    : [];
   const near = start.filter((y) => Math.max(least - y, y - most) < most - least);
   return padded(extent([least, most, ...near]), 0.04);
 }
@@ -93,7 +101,7 @@ function curveFigure(theme, report, predictions) {
     moving: (frames) =>
       runs.flatMap((_, i) =>
         predictions(i, frames).map((y, output) =>
-          lineTrace(view.x.ticks, inSight(y, range), colourOf(i, output), {
+          lineTrace(view.x.ticks, y, colourOf(i, output), {
             width: 3,
             name: plainLabel(view.classes?.[output] ?? "", 24),
             showlegend: !view.actual && i === 0,
@@ -107,7 +115,8 @@ function curveFigure(theme, report, predictions) {
 
 /** For each output, how far it leads its closest rival: the boundary is where that is zero. */
 function leads(view, outputs) {
-  if (view.link !== "softmax") return [outputs[0].map((y) => (view.link === "logit" ? y - 0.5 : y))];
+  if (view.link !== "softmax")
+    return [outputs[0].map((y) => (view.link === "logit" ? y - 0.5 : y))];
   const logs = outputs.map((shares) => shares.map((share) => Math.log(share + 1e-300)));
   return logs.map((own, k) =>
     own.map((value, i) => value - Math.max(...logs.map((rival, m) => (m === k ? -1e9 : rival[i])))),
@@ -126,9 +135,10 @@ function boundaryFigure(theme, report, predictions) {
     hoverinfo: "skip",
     ...settings,
   });
+  // A constraint shades the side on which it fails.
   const boundary = (lead, color, fillcolor) =>
     contour(lead, {
-      contours: { type: "constraint", operation: fillcolor ? ">=" : "=", value: 0 },
+      contours: { type: "constraint", operation: fillcolor ? "<=" : "=", value: 0 },
       fillcolor,
       line: { color, width: fillcolor ? 1.5 : 3 },
       meta: "model",
@@ -136,7 +146,10 @@ function boundaryFigure(theme, report, predictions) {
   const shading = (shares) =>
     contour(shares, {
       contours: { start: 0.1, end: 0.9, size: 0.2, showlines: false },
-      colorscale: [0, 0.5, 1].map((at) => [at, at === 0.5 ? theme.card : classColour(theme, report, at)]),
+      colorscale: [0, 0.5, 1].map((at) => [
+        at,
+        at === 0.5 ? theme.card : classColour(theme, report, at),
+      ]),
       opacity: 0.16,
     });
   const regions = runs.length === 1 && view.link === "softmax";
@@ -154,7 +167,9 @@ function boundaryFigure(theme, report, predictions) {
         return [
           ...(runs.length === 1 && view.link === "logit" ? [shading(outputs[0])] : []),
           ...leads(view, outputs).map((lead, k) =>
-            regions ? boundary(lead, theme.muted, `${theme.series(k)}22`) : boundary(lead, theme.series(i)),
+            regions
+              ? boundary(lead, theme.muted, `${theme.series(k)}22`)
+              : boundary(lead, theme.series(i)),
           ),
         ];
       }),
@@ -165,7 +180,9 @@ function parityFigure(theme, report, predictions) {
   const { view, runs } = report;
   const { actual } = view;
   const finals = runs.map((run) => run.t.length - 1);
-  const tame = runs.flatMap((run, i) => (run.outcome === "diverged" ? [] : predictions(i, finals)[0]));
+  const tame = runs.flatMap((run, i) =>
+    run.outcome === "diverged" ? [] : predictions(i, finals)[0],
+  );
   const range = padded(extent([...actual, ...tame]));
   return {
     traces: [lineTrace(range, range, theme.muted, { width: 1, dash: "dash", hoverinfo: "skip" })],
@@ -175,7 +192,7 @@ function parityFigure(theme, report, predictions) {
     },
     moving: (frames) =>
       runs.map((_, i) =>
-        dotsTrace(actual, inSight(predictions(i, frames)[0], range), theme.series(i), {
+        dotsTrace(actual, predictions(i, frames)[0], theme.series(i), {
           hoverinfo: "x+y",
           meta: "model",
         }),
@@ -193,7 +210,9 @@ function bandsFigure(theme, report, predictions) {
   return {
     traces: [],
     layout: {
-      xaxis: axis(theme, softmax ? "probability of the actual class" : responseName(view), { range }),
+      xaxis: axis(theme, softmax ? "probability of the actual class" : responseName(view), {
+        range,
+      }),
       yaxis: axis(theme, `actual ${view.target}`, {
         range: [-0.5, view.classes.length - 0.5],
         tickvals: view.classes.map((_, index) => index),

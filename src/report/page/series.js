@@ -16,7 +16,10 @@ export function padded([least, most], share = 0.05) {
 
 /** The last index of an ascending array whose value is at most `limit`, or 0. */
 export function lastAtMost(ascending, limit) {
-  return Math.max(0, ascending.findLastIndex((value) => value <= limit));
+  return Math.max(
+    0,
+    ascending.findLastIndex((value) => value <= limit),
+  );
 }
 
 export function quantile(values, share) {

@@ -1,16 +1,16 @@
 // The function being minimised, as a surface that can be turned. It needs WebGL.
-import { chart, plainLabel } from "./chart.js";
-import { formatNumber } from "./format.js";
+import { chart } from "./chart.js";
+import { formatNumber, shortened } from "./format.js";
 import { extent } from "./series.js";
 
 export function hasWebGl() {
   return Boolean(document.createElement("canvas").getContext("webgl"));
 }
 
-/** Text in a scene is searched for tags again after it is unescaped; a zero-width space stops it. */
+/** A scene paints its titles, with tags but no entities. A zero-width space breaks up a tag. */
 function sceneAxis(theme, title, range, settings) {
   return {
-    title: { text: plainLabel(title.replaceAll("<", "<\u200b"), 24) },
+    title: { text: shortened(title, 20).replaceAll("<", "<\u200b") },
     range,
     nticks: 5,
     tickfont: { size: 0.65 * theme.rem },
@@ -60,14 +60,14 @@ function pathOnSurface(terrain, grid, run, frame, lift) {
 export function surfaceChart(report, timeline, terrain) {
   const { landscape, runs } = report;
   const switches = { log: ["log height", true] };
-  const caption = `The height is ${report.objective_name}. Drag to turn it.`;
+  const caption = "Drag to turn it.";
   const heading = { id: "surface", title: "The same, in relief", caption };
 
-  return chart({ ...heading, switches, timeline }, (theme, { log }) => {
+  return chart({ ...heading, switches, timeline, slow: true }, (theme, { log }) => {
     const grid = log ? terrain.levels : terrain.heights;
     const [foot, top] = extent(grid.flat());
     const lift = 0.015 * (top - foot);
-    const heightRange = [foot, top + 2 * lift];
+    const heightRange = [foot, top + 4 * lift];
     const scatter = { type: "scatter3d", hoverinfo: "skip" };
     const noLines = { highlight: false };
     const size = (top - foot) / 10;
@@ -100,14 +100,14 @@ export function surfaceChart(report, timeline, terrain) {
           zaxis: sceneAxis(theme, "", heightRange, log && levelTicks(terrain)),
           aspectmode: "manual",
           aspectratio: { x: 1.1, y: 1.1, z: 0.5 },
-          camera: { eye: { x: 0.75, y: -1.45, z: 1.25 }, center: { x: 0, y: 0, z: -0.2 } },
+          camera: { eye: { x: 0.8, y: -1.55, z: 1.25 }, center: { x: 0, y: 0, z: -0.2 } },
         },
       },
       moving: (frames) =>
         runs.flatMap((run, i) => {
           const { x, y, z } = pathOnSurface(terrain, grid, run, frames[i], lift);
           const color = theme.series(i);
-          const end = { x: x.slice(-1), y: y.slice(-1), z: z.slice(-1) };
+          const end = { x: x.slice(-1), y: y.slice(-1), z: z.slice(-1).map((at) => at && at + 2 * lift) };
           return [
             { ...scatter, mode: "lines", x, y, z, line: { color, width: 5 } },
             { ...scatter, mode: "markers", ...end, marker: { color, size: 5 }, meta: "cursor" },

@@ -1,6 +1,6 @@
 // The cards that hold words and figures.
 import { card, element } from "./dom.js";
-import { formatCount, formatNumber } from "./format.js";
+import { formatCount, formatNumber, withMinus } from "./format.js";
 import { swatch } from "./theme.js";
 
 /** A column is [heading, the cell for a row, its class]. Columns with nothing to say are left out. */
@@ -8,17 +8,23 @@ function table(id, columns, rows) {
   const used = columns.filter(([, cell]) => rows.some((entry) => cell(entry)));
   const cellOf = (entry, [, cell, className = ""]) => {
     const node = element("td", { className }, cell(entry));
-    if (className) node.title = node.textContent; // in case it is cut short
+    node.classList.toggle("long", className === "text" && node.textContent.length > 22);
     return node;
   };
   const headings = used.map(([text, , className = ""]) => element("th", { className }, text));
-  const lines = rows.map((entry) => element("tr", {}, used.map((column) => cellOf(entry, column))));
+  const lines = rows.map((entry) =>
+    element(
+      "tr",
+      {},
+      used.map((column) => cellOf(entry, column)),
+    ),
+  );
   const parts = [element("thead", {}, element("tr", {}, headings)), element("tbody", {}, lines)];
   return element("div", { className: "scroll" }, element("table", { id }, parts));
 }
 
 /** Each interval is drawn to its own scale, as columns have different units. Zero is central. */
-function intervalBar({ low, high }) {
+function intervalBar({ interval: [low, high] }) {
   if (low === null || high === null || low === high) return null;
   const reach = Math.max(Math.abs(low), Math.abs(high), 2.5 * (high - low));
   const [left, right] = [low, high].map((end) => 50 + (50 * end) / reach);
@@ -27,24 +33,19 @@ function intervalBar({ low, high }) {
   return element("span", { className: "interval" }, element("span", { className, style }));
 }
 
-function intervalText({ low, high, statistic }) {
-  const digits = Math.min(Math.max(4, 3 + Math.floor(Math.log10(Math.abs(statistic)))), 10);
-  return low === null ? "" : `${formatNumber(low, digits)} to ${formatNumber(high, digits)}`;
-}
-
 export function coefficientCard({ rows, statistic_name, ratio_name, remark }, title) {
   const columns = [
     ["class", (entry) => entry.class_name, "text"],
     ["", (entry) => entry.name, "text"],
-    ["estimate", (entry) => formatNumber(entry.coef)],
-    ["95% interval", intervalText],
+    ["estimate", (entry) => withMinus(entry.coef)],
+    ["95% interval", ({ low, high }) => low && withMinus(`${low} to ${high}`)],
     ["", intervalBar],
-    ["std err", (entry) => formatNumber(entry.std_err, 4)],
-    [statistic_name, (entry) => entry.statistic?.toFixed(2).replace("-", "−")],
-    ["p", ({ p_value: p }) => (p !== null && p < 1e-4 ? "<0.0001" : p?.toFixed(4))],
-    [ratio_name, (entry) => formatNumber(entry.ratio, 4)],
+    ["std err", (entry) => withMinus(entry.std_err)],
+    [statistic_name, (entry) => withMinus(entry.statistic)],
+    ["p", (entry) => entry.p_value],
+    [ratio_name, (entry) => withMinus(entry.ratio)],
   ];
-  const className = rows.some((entry) => entry.std_err !== null) ? "wide" : "";
+  const className = rows.some((entry) => entry.std_err) ? "wide" : "";
   return card({ title, caption: remark, className }, table("coefficients", columns, rows));
 }
 
@@ -72,7 +73,11 @@ export function runsCard({ runs, objective_name }) {
     run.outcome === "diverged" ? "" : formatNumber(value, digits);
   const columns = [
     ["run", (run) => [swatch(runs.indexOf(run)), run.label], "text"],
-    ["outcome", (run) => element("span", { className: `outcome ${run.outcome}` }, run.ending), "text"],
+    [
+      "outcome",
+      (run) => element("span", { className: `outcome ${run.outcome}` }, run.ending),
+      "text",
+    ],
     ["iterations", (run) => formatCount(run.iterations)],
     [objective_name, (run) => unlessDiverged(run, run.final_objective, 8)],
     ["gradient norm", (run) => unlessDiverged(run, run.final_grad_norm, 3)],

@@ -5,10 +5,11 @@
 #include "base/vector.h"
 #include "model/formula_fit.h"
 #include "model/problem.h"
+#include "solver/general.h"
 
 /* Multiply-adds for the whole grid: a few tenths of a second. */
 static const double MOST_WORK = 6e8;
-enum { FEWEST_ROWS = 300 };
+enum { FEWEST_ROWS = 300, MOST_SEARCH_STEPS = 500 };
 
 /* With --standardize a textbook method descends a rounder bowl, and that is the one to show. */
 static tw_status standardise(tw_page *page, tw_error *err)
@@ -61,6 +62,39 @@ void tw_height_adopt(const tw_height *height, const double *published, double *p
         tw_copy(height->exact->size, published, point);
 }
 
+static double row_work(const tw_page *page)
+{
+    const tw_model_info *info = &page->best->info;
+    return (double)(2 * tw_parameter_count(info) + TW_LOSS_WORK * info->outputs);
+}
+
+tw_status tw_height_find_minimum(tw_height *height, tw_page *page, const double *start,
+                                 tw_error *err)
+{
+    const double pass_work = row_work(page) * (double)page->best->info.rows_read;
+
+    if (pass_work > MOST_WORK / 64 || tw_notes_have(&page->best->notes, "separation") ||
+        (page->report->data && !tw_loss_is(&page->fitting.loss, TW_LOSS_SMOOTH)))
+        return TW_OK;
+
+    tw_options options = *tw_options_or_defaults(NULL);
+    double *point = TW_NEW(&page->arena, double, height->exact->size);
+    double *published = TW_NEW(&page->arena, double, height->exact->size);
+    tw_run run = {
+        .objective = height->exact, .options = &options, .parameters = point, .warm = true};
+
+    TW_CHECK(tw_arena_check(&page->arena, err));
+    options.max_iter = (int64_t)fmin(MOST_SEARCH_STEPS, MOST_WORK / pass_work);
+    tw_height_adopt(height, start, point);
+    const tw_status status = tw_solve(&tw_lbfgs_solver, &run, err);
+    if (status == TW_OK && run.outcome == TW_CONVERGED) {
+        tw_objective_publish(height->exact, point, published);
+        tw_page_set_minimum(page, "minimum", run.value, published);
+    }
+    tw_arena_free(&run.arena);
+    return status;
+}
+
 static tw_status open_estimate(tw_height *height, const tw_page *page, int64_t rows, tw_error *err)
 {
     const tw_risk *risk = tw_risk_of(height->exact);
@@ -92,8 +126,7 @@ tw_status tw_height_budget(tw_height *height, tw_page *page, int64_t evaluations
                            const double *anchor, tw_error *err)
 {
     const int64_t size = height->exact->size;
-    const double row_work = (double)(2 * size + TW_LOSS_WORK * page->best->info.outputs);
-    const int64_t rows = tw_max((int64_t)(MOST_WORK / row_work) / evaluations, FEWEST_ROWS);
+    const int64_t rows = tw_max((int64_t)(MOST_WORK / row_work(page)) / evaluations, FEWEST_ROWS);
     double estimated = 0.0;
 
     if (!page->report->data || page->best->info.rows_read <= 2 * rows)

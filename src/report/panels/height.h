@@ -27,6 +27,10 @@ void tw_height_free(tw_height *height);
 /* Turns parameters as the trace has them into the objective's own. */
 void tw_height_adopt(const tw_height *height, const double *published, double *point);
 
+/* Where that is quick, finishes the descent from `start`, and tells the page of the minimum. */
+tw_status tw_height_find_minimum(tw_height *height, tw_page *page, const double *start,
+                                 tw_error *err);
+
 /* Moves to a sample if so many evaluations on all rows would take long. Borrows `anchor`. */
 tw_status tw_height_budget(tw_height *height, tw_page *page, int64_t evaluations,
                            const double *anchor, tw_error *err);

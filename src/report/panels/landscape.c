@@ -155,6 +155,9 @@ static tw_status put_grid(tw_page *page, tw_height *height, const tw_plane *plan
 
 static tw_status put_landscape(tw_page *page, tw_height *height, tw_error *err)
 {
+    if (!page->optimum)
+        TW_CHECK(tw_height_find_minimum(height, page, published_anchor(page), err));
+
     const int64_t size = height->exact->size;
     const tw_route *routes = trace_routes(page, height);
     double *anchor = TW_NEW(&page->arena, double, size);

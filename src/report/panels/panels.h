@@ -58,6 +58,9 @@ static inline const tw_model_info *tw_page_info(const tw_page *page, int run)
 /* Chooses the frames, finds the minimum, and writes `runs`. */
 tw_status tw_page_add_runs(tw_page *page, tw_error *err);
 
+/* `optimum` is borrowed. It may be NULL even for the true minimum, if the model is large. */
+void tw_page_set_minimum(tw_page *page, const char *label, double value, const double *optimum);
+
 /*
  * A borrowed copy of a run's model, with the coefficients that it had in one frame. They may be
  * stored in `scratch`, which has room for every coefficient and an intercept for each output.

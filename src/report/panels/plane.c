@@ -58,6 +58,11 @@ static tw_status find_directions(const tw_route *routes, int route_count, tw_are
     return TW_OK;
 }
 
+static double width_of(tw_span span)
+{
+    return span.most - span.least;
+}
+
 static tw_span frame_routes(const tw_plane *plane, int axis, const tw_route *routes,
                             int route_count)
 {
@@ -73,8 +78,7 @@ static tw_span frame_routes(const tw_plane *plane, int axis, const tw_route *rou
 
     /* More room past the anchor than past the start, so that it shows as the foot of a bowl. */
     const double scale = fmax(fabs(span.least), fabs(span.most));
-    const double width =
-        span.most - span.least > 1e-6 * scale ? span.most - span.least : fmax(scale, 1.0);
+    const double width = width_of(span) > 1e-6 * scale ? width_of(span) : fmax(scale, 1.0);
     const double beyond = (plane->dimensions == 1 ? 0.7 : 0.3) * width;
     return (tw_span){fmin(span.least - 0.12 * width, centre - beyond),
                      fmax(span.most + 0.12 * width, centre + beyond)};
@@ -92,5 +96,11 @@ tw_status tw_plane_choose(const tw_route *routes, int route_count, const double 
         TW_CHECK(find_directions(routes, route_count, arena, plane, err));
     for (int axis = 0; axis < plane->dimensions; axis++)
         plane->window[axis] = frame_routes(plane, axis, routes, route_count);
+
+    /* Across a nearly straight route, show enough ground for the contours to curve. */
+    const double lacking = 0.3 * width_of(plane->window[0]) - width_of(plane->window[1]);
+    if (plane->is_slice && lacking > 0.0)
+        plane->window[1] =
+            (tw_span){plane->window[1].least - lacking / 2, plane->window[1].most + lacking / 2};
     return TW_OK;
 }

@@ -143,27 +143,33 @@ static void survey(tw_page *page)
         page->has_parameters && tw_parameter_count(first) <= TW_MOST_SHIPPED_PARAMETERS;
 }
 
-/* A textbook run may know the minimum. Any other method that converged has found it. */
-static void put_optimum(tw_page *page)
+void tw_page_set_minimum(tw_page *page, const char *label, double value, const double *optimum)
 {
-    const char *label = "lowest reached";
+    page->minimum = value;
+    page->optimum = optimum;
+    tw_page_put(page, page->root, "optimum",
+                json_pack("{ss so}", "label", label, "objective", tw_json_figure(value)));
+}
 
-    page->minimum = page->best->info.outcome == TW_DIVERGED ? NAN : page->best->info.objective;
+/* A textbook run may know the minimum. Any other method that converged has found it. */
+static void put_minimum(tw_page *page)
+{
+    const tw_model_info *best = &page->best->info;
+
+    page->minimum = NAN;
+    if (best->outcome != TW_DIVERGED)
+        tw_page_set_minimum(page, "lowest reached", best->objective, NULL);
+    if (best->outcome == TW_CONVERGED && isnan(best->rate))
+        tw_page_set_minimum(page, "minimum", best->objective,
+                            page->has_parameters && !page->on_path
+                                ? tw_trace_row(&best->trace, best->trace.rows - 1) +
+                                      TW_TRACE_PARAMETERS
+                                : NULL);
     for (int run = 0; run < page->report->run_count; run++) {
         const tw_model_info *info = tw_page_info(page, run);
-        const tw_trace *trace = &info->trace;
-        const bool found = info == &page->best->info && info->outcome == TW_CONVERGED &&
-                           isnan(info->rate) && trace->rows > 0;
-        if (!found && isnan(info->optimum_objective))
-            continue;
-        label = "minimum";
-        page->minimum = found ? info->objective : info->optimum_objective;
-        page->optimum =
-            found ? tw_trace_row(trace, trace->rows - 1) + TW_TRACE_PARAMETERS : info->optimum;
+        if (!isnan(info->optimum_objective))
+            tw_page_set_minimum(page, "minimum", info->optimum_objective, info->optimum);
     }
-    if (isfinite(page->minimum))
-        tw_page_put(page, page->root, "optimum",
-                    json_pack("{ss sf}", "label", label, "objective", page->minimum));
 }
 
 tw_status tw_page_add_runs(tw_page *page, tw_error *err)
@@ -186,6 +192,6 @@ tw_status tw_page_add_runs(tw_page *page, tw_error *err)
         runs = tw_json_then(runs, run_data(page, run));
     tw_page_put(page, page->root, "runs", runs);
     page->runs = json_object_get(page->root, "runs");
-    put_optimum(page);
+    put_minimum(page);
     return tw_arena_check(&page->arena, err);
 }
