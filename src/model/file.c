@@ -17,6 +17,12 @@ static void map_count(tw_json json, const char *key, int64_t *count)
     tw_json_integer(json, key, 0, INT64_MAX, count);
 }
 
+static void require_finite(tw_json json, const char *key, int64_t count, const double *values)
+{
+    if (json.pass->reading && values)
+        tw_json_require(json, tw_all_finite(count, values), key, "is not all finite numbers");
+}
+
 static void map_problem(tw_json json, tw_model_info *info)
 {
     tw_json_optional_text(json, "loss", &info->loss);
@@ -24,6 +30,8 @@ static void map_problem(tw_json json, tw_model_info *info)
     tw_json_optional_text(json, "formula", &info->formula);
     tw_json_number(json, "l1", &info->l1);
     tw_json_number(json, "l2", &info->l2);
+    require_finite(json, "l1", 1, &info->l1);
+    require_finite(json, "l2", 1, &info->l2);
     tw_json_flag(json, "standardized", &info->standardized);
     tw_json_flag(json, "has_intercept", &info->has_intercept);
 }
@@ -114,6 +122,8 @@ static void map_path(tw_json json, const tw_model_info *info, tw_path *path)
     tw_json_integer(json, "chosen", 0, path->length - 1, &path->chosen);
     tw_json_numbers(json, "l1", path->length, &path->l1);
     tw_json_numbers(json, "l2", path->length, &path->l2);
+    require_finite(json, "l1", path->length, path->l1);
+    require_finite(json, "l2", path->length, path->l2);
     tw_json_numbers(json, "objective", path->length, &path->objective);
     tw_json_numbers(json, "intercept", path->length * info->outputs, &path->intercept);
     tw_json_numbers(json, "coef", path->length * each, &path->coef);
@@ -148,10 +158,8 @@ static void map_model(tw_json json, tw_model *model)
 static void check_agreement(tw_json json, const tw_model *model)
 {
     const tw_model_info *info = &model->info;
-    tw_json_require(json, tw_all_finite(info->outputs * info->features, info->coef), "coef",
-                    "holds a number that is not finite");
-    tw_json_require(json, !info->intercept || tw_all_finite(info->outputs, info->intercept),
-                    "intercept", "holds a number that is not finite");
+    require_finite(json, "coef", info->outputs * info->features, info->coef);
+    require_finite(json, "intercept", info->outputs, info->intercept);
     tw_json_require(json,
                     info->intercept || (!info->has_intercept && (info->formula || !info->loss)),
                     "intercept", "is missing");

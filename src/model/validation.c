@@ -107,12 +107,11 @@ static tw_status measure_elsewhere(const tw_fitting *fitting, tw_trial trial, co
     if (trial.data != fitting->data)
         tw_notes_extend(&notes, &trial.data->notes);
     const tw_status status = tw_trial_run(&trial, &card, err);
-    if (status == TW_OK) {
+    if (status == TW_OK)
         tw_scorecard_list(&card, rows, metrics);
-        tw_notes_add(kept, rows,
-                     "the %s metrics come from %" PRId64 " row%s that the fit did not use", rows,
-                     trial.rows_used, trial.rows_used == 1 ? "" : "s");
-    }
+    if (trial.selected)
+        tw_notes_add(kept, "holdout", "%" PRId64 " of the rows are held out of the fit",
+                     trial.rows_used);
     for (int64_t i = 0; i < notes.count; i++)
         tw_notes_add(kept, notes.items[i].code, "%s rows: %s", rows, notes.items[i].message);
     kept->arena.failed |= notes.arena.failed;
@@ -196,12 +195,10 @@ static void report_folds(const fold_run *run, tw_buffer *metrics)
         return;
     }
     tw_scorecard_list(&run->card, "cv", metrics);
-    tw_notes_add(notes, "cv",
-                 "the cv metrics come from %" PRId64 " folds, each prepared and fitted anew%s",
-                 asked->cv,
-                 asked->l1.cv || asked->l2.cv
-                     ? "; the same rows chose the penalty, so they flatter it a little"
-                     : "");
+    if (asked->l1.cv || asked->l2.cv)
+        tw_notes_add(notes, "cv_optimistic",
+                     "the same rows chose the penalty, so the cv metrics flatter it a little; "
+                     "--holdout gives a clean estimate");
     if (run->unfinished > 0)
         tw_notes_add(notes, "cv_max_iter", "%" PRId64 " of the folds did not converge",
                      run->unfinished);

@@ -40,14 +40,8 @@ static tw_status multiply_by_part(const tw_job *job, const tw_part *part, double
     }
 
     const double *values = source->values;
-    if (source->in_array) {
-        if (!worker->column_room)
-            worker->column_room = TW_NEW(&worker->scratch, double, rows);
-        if (!worker->column_room)
-            return TW_FAIL_MEMORY(worker->err);
-        tw_array_gather(job->table, source->position, worker->column_room);
-        values = worker->column_room;
-    }
+    if (source->in_array)
+        TW_CHECK(tw_worker_gather(job, source, worker, &values));
     if (part->kind == TW_PART_EXPRESSION) {
         double *result = TW_NEW(&worker->scratch, double, rows);
         double *scratch = TW_NEW(&worker->scratch, double, part->program.scratch_size);

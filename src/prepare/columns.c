@@ -33,7 +33,7 @@ static void gather_sparse(const tw_sparse *x, int64_t position, double *numbers)
     }
 }
 
-void tw_array_gather(const tw_data *table, int64_t position, double *numbers)
+static void gather(const tw_data *table, int64_t position, double *numbers)
 {
     const tw_dense *x = &table->dense;
     if (table->layout == TW_TABLE_SPARSE)
@@ -42,6 +42,18 @@ void tw_array_gather(const tw_data *table, int64_t position, double *numbers)
         for (int64_t i = 0; i < x->rows; i++)
             numbers[i] =
                 tw_real_at(x->values, x->type, i * x->row_stride + position * x->column_stride);
+}
+
+tw_status tw_worker_gather(const tw_job *job, const tw_source *source, tw_worker *worker,
+                           const double **numbers)
+{
+    if (!worker->column_room)
+        worker->column_room = TW_NEW(&worker->scratch, double, job->rows);
+    if (!worker->column_room)
+        return TW_FAIL_MEMORY(worker->err);
+    gather(job->table, source->position, worker->column_room);
+    *numbers = worker->column_room;
+    return TW_OK;
 }
 
 tw_status tw_column_get(const tw_data *table, int64_t position, tw_arena *arena, tw_column *column,
@@ -67,7 +79,7 @@ tw_status tw_column_get(const tw_data *table, int64_t position, tw_arena *arena,
         .numbers = numbers,
     };
     TW_CHECK(tw_arena_check(arena, err));
-    tw_array_gather(table, position, numbers);
+    gather(table, position, numbers);
     return TW_OK;
 }
 

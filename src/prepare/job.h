@@ -63,9 +63,12 @@ tw_status tw_job_each(const tw_job *job, int64_t count, tw_step step, tw_error *
 
 /* columns.c: the columns of any layout. */
 const char *tw_column_name(const tw_data *table, int64_t position, tw_name_scratch *scratch);
-void tw_array_gather(const tw_data *table, int64_t position, double *numbers);
 tw_status tw_column_get(const tw_data *table, int64_t position, tw_arena *arena, tw_column *column,
                         tw_error *err);
+
+/* Copies a source that is `in_array` to the worker's room, where it lasts until the next call. */
+tw_status tw_worker_gather(const tw_job *job, const tw_source *source, tw_worker *worker,
+                           const double **numbers);
 
 /* Fails unless the column holds that `kind`: numbers or dates. */
 tw_status tw_column_need(const tw_data *table, tw_column_kind kind, tw_arena *arena,

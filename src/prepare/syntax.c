@@ -128,7 +128,9 @@ static tw_status parse_part(parser *p, const char *begin, const char *end, term_
     const tw_status found = tw_table_find(p->table, text, &part.variable, p->err);
     if (found == TW_OK)
         return powers_of(p, part, 1, out);
-    return strpbrk(text, "(^+-/<>=") && !strstr(text, " (") ? parse_function(p, text, out) : found;
+    const char *sign = strpbrk(text, "(^+-/<>=");
+    const bool prose = sign && *sign == '(' && sign > text && sign[-1] == ' ';
+    return sign && !prose ? parse_function(p, text, out) : found;
 }
 
 static tw_status multiply_terms(parser *p, const tw_plan_term *a, const tw_plan_term *b,

@@ -76,13 +76,33 @@ static void count_gaps(const tw_job *job, tw_source *source)
     }
 }
 
+static tw_status learn_number(const tw_job *job, int64_t index, tw_worker *worker)
+{
+    tw_plan_variable *variable = &job->draft->variables[index];
+    const tw_source *source = &job->sources[index];
+    const double *numbers = source->column.numbers;
+    if (variable->kind == TW_VARIABLE_DATE) {
+        const double earliest = tw_extent_of(job->rows, numbers, job->weight).least;
+        variable->origin = isfinite(earliest) ? floor(earliest) : 0.0;
+    }
+    if (job->plan->missing != TW_MISSING_IMPUTE)
+        return TW_OK;
+
+    if (source->in_array)
+        TW_CHECK(tw_worker_gather(job, source, worker, &numbers));
+    double median = NAN;
+    TW_CHECK(tw_quantile(numbers, job->weight, job->rows, 0.5, &median, worker->err));
+    variable->fill = isnan(median) ? variable->origin : median;
+    return TW_OK;
+}
+
 static tw_status bind_source(const tw_job *job, int64_t index, tw_worker *worker)
 {
     const tw_variable_kind kind = job->plan->variables[index].kind;
     tw_source *source = &job->sources[index];
     tw_column *column = &source->column;
     if (source->in_array)
-        return TW_OK;
+        return job->draft ? learn_number(job, index, worker) : TW_OK;
 
     TW_CHECK(tw_column_get(job->table, source->position, &worker->design, column, worker->err));
     if (kind != TW_VARIABLE_FACTOR)
@@ -92,6 +112,10 @@ static tw_status bind_source(const tw_job *job, int64_t index, tw_worker *worker
     else if (column->kind == TW_COLUMN_TEXT && !job->options->na &&
              (job->draft || job->plan->variables[index].levels.numbered))
         TW_CHECK(tw_column_find_gap_words(column, job->rows, &worker->design, worker->err));
+
+    /* The median comes first, since its arithmetic hides the wait for the column to reach cache. */
+    if (job->draft && kind != TW_VARIABLE_FACTOR)
+        TW_CHECK(learn_number(job, index, worker));
     TW_CHECK(tw_column_has_gaps(job->table, column, &source->has_gaps, worker->err));
     if (source->has_gaps)
         count_gaps(job, source);
@@ -127,9 +151,13 @@ tw_status tw_job_bind_sources(tw_job *job, tw_error *err)
     return TW_OK;
 }
 
-static tw_status learn_factor(const tw_job *job, tw_plan_variable *variable, tw_source *source,
-                              tw_worker *worker)
+static tw_status learn_factor(const tw_job *job, int64_t index, tw_worker *worker)
 {
+    tw_plan_variable *variable = &job->draft->variables[index];
+    tw_source *source = &job->sources[index];
+    if (variable->kind != TW_VARIABLE_FACTOR)
+        return TW_OK;
+
     const tw_column *text = &source->column;
     const tw_coding codes = {.codes = text->codes, .count = text->level_count};
     source->code_weight = tw_code_weights(job->rows, &codes, job->weight, &worker->design);
@@ -150,38 +178,6 @@ static tw_status learn_factor(const tw_job *job, tw_plan_variable *variable, tw_
         if (level_weight[level] > level_weight[variable->base])
             variable->base = level;
     return TW_OK;
-}
-
-static tw_status learn_number(const tw_job *job, tw_plan_variable *variable,
-                              const tw_source *source, tw_worker *worker)
-{
-    const double *numbers = source->column.numbers;
-    if (variable->kind == TW_VARIABLE_DATE) {
-        const double earliest = tw_extent_of(job->rows, numbers, job->weight).least;
-        variable->origin = isfinite(earliest) ? floor(earliest) : 0.0;
-    }
-    if (job->plan->missing != TW_MISSING_IMPUTE)
-        return TW_OK;
-
-    if (source->in_array && !worker->column_room)
-        worker->column_room = TW_NEW(&worker->scratch, double, job->rows);
-    TW_CHECK(tw_arena_check(&worker->scratch, worker->err));
-    if (source->in_array) {
-        tw_array_gather(job->table, source->position, worker->column_room);
-        numbers = worker->column_room;
-    }
-    double median = NAN;
-    TW_CHECK(tw_quantile(numbers, job->weight, job->rows, 0.5, &median, worker->err));
-    variable->fill = isnan(median) ? variable->origin : median;
-    return TW_OK;
-}
-
-static tw_status learn_variable(const tw_job *job, int64_t index, tw_worker *worker)
-{
-    tw_plan_variable *variable = &job->draft->variables[index];
-    tw_source *source = &job->sources[index];
-    return variable->kind == TW_VARIABLE_FACTOR ? learn_factor(job, variable, source, worker)
-                                                : learn_number(job, variable, source, worker);
 }
 
 static tw_status set_base(const tw_job *job, int64_t position, const char *level, tw_error *err)
@@ -282,7 +278,7 @@ static void note_variable(const tw_job *job, const tw_plan_variable *variable)
 tw_status tw_job_learn_variables(tw_job *job, tw_error *err)
 {
     const tw_plan *plan = job->plan;
-    TW_CHECK(tw_job_each(job, plan->variable_count, learn_variable, err));
+    TW_CHECK(tw_job_each(job, plan->variable_count, learn_factor, err));
     if (job->options->ref)
         TW_CHECK(choose_bases(job, err));
     for (int64_t v = 0; job->notes && v < plan->variable_count; v++)
