@@ -59,6 +59,7 @@ class LogisticRegressionCV(LogisticFits, linear_model.LogisticRegressionCV):
             z = np.concatenate([np.zeros_like(z), z], axis=-1)
         if self.scoring == "neg_log_loss":
             merits = log_softmax(z, axis=-1)[np.arange(len(z)), :, test.y]
+            merits = np.maximum(merits, np.log(np.finfo(float).eps))  # as log_loss clips them
         else:
             merits = z.argmax(axis=-1) == test.y[:, np.newaxis]
         return np.asarray(np.average(merits, axis=0, weights=test.weights))
@@ -94,4 +95,6 @@ class LogisticRegressionCV(LogisticFits, linear_model.LogisticRegressionCV):
         self.scores_ = {label: reorder(self.scores_) for label in labels}
         self.n_iter_ = reorder(self.n_iter_)[np.newaxis]
         self.C_ = np.full(len(labels), self.C_)
-        self.l1_ratio_ = np.full(len(labels), self.l1_ratio_ if has_ratios else None)
+        self.l1_ratio_ = np.full(
+            len(labels), self.l1_ratio_ if has_ratios or not self.refit else None
+        )

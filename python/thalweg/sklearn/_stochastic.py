@@ -46,6 +46,7 @@ def _options(estimator: Any, rows: Rows) -> dict[str, Any]:
         "schedule": schedule,
         "decay": decay,
         "tol": 0.0,
+        "log_every": 2**50,  # nobody reads the trace, and each iterate in it costs a pass
         "no_shuffle": not estimator.shuffle,
         "min_improvement": scale * (estimator.tol or 0.0),
         "seed": _seed(estimator.random_state),
@@ -231,7 +232,9 @@ class SGDClassifier(Stochastic, Classifier, linear_model.SGDClassifier):
         contests = []
         for positive in [1] if binary else range(len(self.classes_)):
             chosen = rows.y == positive
-            contest = rows._replace(y=chosen if self.loss in _TAKE_ZERO_OR_ONE else 2.0 * chosen - 1)
+            contest = rows._replace(
+                y=chosen if self.loss in _TAKE_ZERO_OR_ONE else 2.0 * chosen - 1
+            )
             if self.class_weight is not None:
                 against = factors[0] if binary else 1.0
                 contest = contest.reweighted(np.where(chosen, factors[positive], against))
