@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "base/vector.h"
 #include "model/assignments.h"
-#include "model/baseline.h"
 #include "model/drive.h"
 #include "model/formula.h"
 #include "model/formula_inference.h"
+#include "model/huber.h"
 #include "model/start.h"
 #include "model/textbook.h"
 #include "solver/general.h"
@@ -89,6 +89,8 @@ static tw_status prepare(formula_fit *fit, tw_error *err)
         return parsed;
     }
     TW_CHECK(check_variables(fit, err));
+    if (tw_is(fitting->options.missing, "impute"))
+        fitting->options.missing = "drop"; /* a formula has no indicator to absorb a filled gap */
     fitting->request.variables = formula->names + formula->parameter_count;
     fitting->request.variable_count = formula->variable_count;
     TW_CHECK(tw_fitting_prepare(fitting, err));
@@ -171,43 +173,21 @@ static tw_status refuse_start(formula_fit *fit, tw_error *err)
                    "the loss or its gradient is not finite at the starting values; change --init");
 }
 
-static tw_status refit(const formula_fit *fit, double *parameters, tw_error *err)
+/* A textbook method must still start where the user said, so its trial fits move a copy. */
+static tw_status refit(void *context, tw_error *err)
 {
+    const formula_fit *fit = context;
     tw_options options = fit->fitting->options;
-    tw_run run = {
-        .objective = &fit->curve->objective, .options = &options, .parameters = parameters};
+    tw_run run = {.objective = &fit->curve->objective,
+                  .options = &options,
+                  .parameters = fit->fitting->textbook ? fit->start.values : fit->parameters};
 
     options.tol = options.step_tol = NAN;
     options.max_iter = -1;
     const tw_status status = tw_solve(&tw_trust_solver, &run, err);
     tw_arena_free(&run.arena);
+    tw_curve_linearise(fit->curve, run.parameters, fit->scores, NULL);
     return status;
-}
-
-/* The residuals' scale depends on the fit and the fit on the scale, so they take turns. */
-static tw_status choose_delta(const formula_fit *fit, tw_error *err)
-{
-    enum { MOST_ROUNDS = 30 };
-    tw_fitting *fitting = fit->fitting;
-    double *parameters = fitting->textbook ? fit->start.values : fit->parameters;
-    double *delta = &fitting->loss.parameter, earlier = NAN, scale = 0.0;
-
-    *delta = 1.0;
-    for (int round = 0; round < MOST_ROUNDS && !(fabs(*delta - earlier) <= 1e-3 * earlier);
-         round++) {
-        earlier = round > 0 ? *delta : NAN;
-        if (round > 0)
-            TW_CHECK(refit(fit, parameters, err));
-        tw_curve_linearise(fit->curve, parameters, fit->scores, NULL);
-        TW_CHECK(tw_robust_scale(&fitting->design.examples, fit->scores, &scale, err));
-        *delta = isnormal(scale) ? 1.345 * scale : *delta;
-    }
-    fitting->model->info.loss_parameter = *delta;
-    tw_notes_add(
-        &fitting->model->notes, "delta",
-        "delta is %.6g, which is 1.345 robust scales of the residuals; --delta sets another",
-        *delta);
-    return tw_fitting_set_baseline(fitting, err);
 }
 
 static tw_status choose_solver(const formula_fit *fit, const tw_solver **solver, tw_error *err)
@@ -236,8 +216,10 @@ static tw_status solve(formula_fit *fit, tw_error *err)
     TW_CHECK(choose_solver(fit, &solver, err));
     TW_CHECK(open_curve(fitting, &fit->formula, &fitting->design, true, &fit->curve, err));
     TW_CHECK(read_penalty(fitting, model, &fit->curve->objective.penalty, err));
-    if (tw_is(fitting->loss.type->name, "huber") && isnan(fitting->options.delta))
-        TW_CHECK(choose_delta(fit, err));
+    if (tw_is(fitting->loss.type->name, "huber") && isnan(fitting->options.delta)) {
+        tw_curve_linearise(fit->curve, fit->parameters, fit->scores, NULL);
+        TW_CHECK(tw_settle_delta(fitting, fit->scores, refit, fit, err));
+    }
     fit->curve->second_order = solver == &tw_trust_solver || solver == &tw_smoothing_solver;
     TW_CHECK(tw_watched_rows(fitting, &fit->watched, err));
     if (fit->watched.rows_used > 0)

@@ -35,7 +35,10 @@ typedef struct tw_minibatch_job {
 typedef struct tw_minibatch_kernels {
     void (*load)(tw_minibatch *batch, const int64_t *rows, int64_t count);
 
-    /* Sets a padded gradient to that of the L2 penalty, which may be NULL. */
+    /* One row's weight times its slope, for a loss that has `derivatives`. */
+    double (*row_slope)(const tw_minibatch *batch, int64_t row, const double *parameters);
+
+    /* Sets a gradient to that of the L2 penalty, which may be NULL. The arrays are padded. */
     void (*start_gradient)(int64_t size, const double *l2, const double *parameters,
                            double *gradient);
 
@@ -49,7 +52,7 @@ TW_DECLARE_VARIANTS(const tw_minibatch_kernels, tw_minibatch);
 tw_status tw_minibatch_init(tw_minibatch *batch, const tw_risk *risk, tw_arena *arena,
                             tw_error *err);
 
-/* The squared length of a loaded row. */
-double tw_minibatch_row_square(const tw_minibatch *batch, int64_t row);
+/* Over the rows that have weight, the sum and the largest of weight times squared length. */
+tw_status tw_risk_row_squares(const tw_risk *risk, double *sum, double *largest, tw_error *err);
 
 #endif

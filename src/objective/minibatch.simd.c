@@ -29,18 +29,34 @@ TW_INLINE void prefetch_row(const tw_examples *examples, int64_t row)
 {
     const tw_matrix *x = &examples->x;
 
-    __builtin_prefetch(examples->y + row, 0, 2);
     for (const tw_block *block = x->blocks; block < x->blocks + x->block_count; block++) {
         if (block->kind == TW_BLOCK_ROWS) {
             prefetch_bytes(block->values, row * block->row_stride, block->columns,
                            value_size(block));
-        } else if (block->kind == TW_BLOCK_CODES) {
-            __builtin_prefetch(block->codes + row, 0, 2);
         } else if (block->kind == TW_BLOCK_CSR) {
             const int64_t first = tw_index_at(block->starts, block->index_type, row);
             const int64_t count = tw_index_at(block->starts, block->index_type, row + 1) - first;
             prefetch_bytes(block->values, first, count, value_size(block));
             prefetch_bytes(block->indices, first, count, block->index_type == TW_INT32 ? 4 : 8);
+        }
+    }
+}
+
+/* Asking for many rows' first bytes at once lets their page lookups overlap. */
+static void prefetch_starts(const tw_examples *examples, const int64_t *rows, int64_t count)
+{
+    const tw_matrix *x = &examples->x;
+
+    for (int64_t i = 0; i < count; i++)
+        __builtin_prefetch(examples->y + rows[i], 0, 2);
+    for (const tw_block *block = x->blocks; block < x->blocks + x->block_count; block++) {
+        for (int64_t i = 0; i < count; i++) {
+            if (block->kind == TW_BLOCK_ROWS)
+                prefetch_bytes(block->values, rows[i] * block->row_stride, 0, value_size(block));
+            else if (block->kind == TW_BLOCK_CODES)
+                prefetch_bytes(block->codes, rows[i], 0, sizeof *block->codes);
+            else if (block->kind == TW_BLOCK_CSR)
+                prefetch_bytes(block->starts, rows[i], 0, block->index_type == TW_INT32 ? 4 : 8);
         }
     }
 }
@@ -123,6 +139,8 @@ static void load(tw_minibatch *batch, const int64_t *rows, int64_t count)
 {
     const tw_examples *examples = &batch->risk->examples;
 
+    if (batch->upcoming)
+        prefetch_starts(examples, batch->upcoming, count);
     for (int64_t i = 0; i < count; i++) {
         batch->y[i] = examples->y[rows[i]];
         batch->weight[i] = tw_element_or(examples->weight, rows[i], 1.0);
@@ -219,29 +237,37 @@ static void add_gradient_of_several(const tw_minibatch *batch, const tw_minibatc
                     job->gradient + k * job->output_stride, job->column_stride);
 }
 
-static void add_gradient(const tw_minibatch *batch, const tw_minibatch_job *job)
+static double row_slope(const tw_minibatch *batch, int64_t row, const double *parameters)
 {
     const tw_loss *loss = batch->risk->loss;
+
+    if (batch->upcoming)
+        prefetch_row(&batch->risk->examples, batch->upcoming[row]);
+    const double score = batch->offset[row] + row_dot(batch, row, parameters, 1);
+    return batch->weight[row] * loss->type->derivatives(loss, score, batch->y[row]).slope;
+}
+
+static void add_gradient(const tw_minibatch *batch, const tw_minibatch_job *job)
+{
     const int64_t row = job->rows.begin;
 
-    for (int64_t i = row; batch->upcoming && i < job->rows.end; i++)
-        prefetch_row(&batch->risk->examples, batch->upcoming[i]);
-    if (job->rows.end - row > 1 || !loss->type->derivatives) {
-        add_gradient_of_several(batch, job);
+    if (job->rows.end - row == 1 && batch->risk->loss->type->derivatives) {
+        add_row(batch, row, job->factor * row_slope(batch, row, job->parameters), job->gradient, 1);
         return;
     }
-    const double score = batch->offset[row] + row_dot(batch, row, job->parameters, 1);
-    const double slope = loss->type->derivatives(loss, score, batch->y[row]).slope;
-    add_row(batch, row, job->factor * batch->weight[row] * slope, job->gradient, 1);
+    for (int64_t i = row; batch->upcoming && i < job->rows.end; i++)
+        prefetch_row(&batch->risk->examples, batch->upcoming[i]);
+    add_gradient_of_several(batch, job);
 }
 
 static void start_gradient(int64_t size, const double *l2, const double *parameters,
                            double *gradient)
 {
     for (int64_t j = 0; j < size; j += TW_LANES)
-        v_store(gradient + j,
-                l2 ? v_load_some(l2 + j, size - j) * v_load(parameters + j) : v_splat(0.0));
+        v_store(gradient + j, l2 ? v_load(l2 + j) * v_load(parameters + j) : v_splat(0.0));
 }
 
-const tw_minibatch_kernels TW_VARIANT(tw_minibatch) = {
-    .load = load, .start_gradient = start_gradient, .add_gradient = add_gradient};
+const tw_minibatch_kernels TW_VARIANT(tw_minibatch) = {.load = load,
+                                                       .row_slope = row_slope,
+                                                       .start_gradient = start_gradient,
+                                                       .add_gradient = add_gradient};

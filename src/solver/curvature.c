@@ -4,40 +4,54 @@
 
 #include "base/random.h"
 #include "base/vector.h"
+#include "solver/general.h"
 
 static const double ROUGHLY = 0.02;
 
 enum { MOST_POWERS = 300, MOST_PROBES = 60 };
 
-tw_status tw_largest_curvature(tw_objective *objective, const tw_options *options,
-                               const double *point, double reach, double tolerance, double *largest,
-                               tw_error *err)
+/* A point that is `reach` clear of the bounds, or as far from them as there is room for. */
+static void step_inside(const tw_penalty *bounds, int64_t size, double reach, double *point)
+{
+    for (int64_t j = 0; j < size; j++) {
+        const double lower = tw_element_or(bounds->lower, j, -INFINITY);
+        const double upper = tw_element_or(bounds->upper, j, INFINITY);
+        const double margin = fmin(reach, 0.5 * (upper - lower));
+        point[j] = fmin(fmax(point[j], lower + margin), upper - margin);
+    }
+}
+
+tw_status tw_largest_curvature(const tw_power_job *job, double *largest, tw_error *err)
 {
     tw_status status = TW_OK;
     tw_arena arena = {0};
     tw_random random = {0};
-    const int64_t size = objective->size, room = size + TW_MAX_LANES;
-    double *base = TW_NEW(&arena, double, room), *moved = TW_NEW(&arena, double, room);
-    double *vector = TW_NEW(&arena, double, room), value = 0.0;
+    const int64_t size = job->objective->size, room = size + TW_MAX_LANES;
+    double *point = TW_NEW(&arena, double, room), *base = TW_NEW(&arena, double, room);
+    double *moved = TW_NEW(&arena, double, room), *vector = TW_NEW(&arena, double, room);
+    double value = 0.0;
 
     TW_TRY(tw_arena_check(&arena, err));
-    tw_copy(size, point, moved);
-    TW_TRY(tw_objective_evaluate(objective, moved, &value, base, err));
+    if (job->point)
+        tw_copy(size, job->point, point);
+    step_inside(&job->bounds, size, job->reach, point);
+    TW_TRY(tw_objective_evaluate(job->objective, point, &value, base, err));
     for (int64_t j = 0; j < size; j++)
         vector[j] = tw_random_uniform(&random) - 0.25;
 
     *largest = 0.0;
     double length = sqrt(tw_dot(size, vector, vector));
     for (int power = 0; power < MOST_POWERS && length > 0.0; power++) {
-        TW_TRY(tw_progress(options, "fitting", NAN, err));
-        tw_add_scaled(size, point, reach / length, vector, moved);
-        TW_TRY(tw_objective_evaluate(objective, moved, &value, vector, err));
+        TW_TRY(tw_progress(job->options, "fitting", NAN, err));
+        tw_add_scaled(size, point, job->reach / length, vector, moved);
+        tw_project(&job->bounds, size, moved);
+        TW_TRY(tw_objective_evaluate(job->objective, moved, &value, vector, err));
         tw_add_scaled(size, vector, -1.0, base, vector);
         length = sqrt(tw_dot(size, vector, vector));
 
         const double earlier = *largest;
-        *largest = fmax(earlier, length / reach);
-        if (power > 1 && *largest <= (1.0 + tolerance) * earlier)
+        *largest = fmax(earlier, length / job->reach);
+        if (power > 1 && *largest <= (1.0 + job->tolerance) * earlier)
             break;
     }
 done:
@@ -51,7 +65,7 @@ tw_status tw_largest_gram_eigenvalue(const tw_risk *risk, double *largest, tw_er
     tw_arena arena = {0};
     tw_risk squares = {0};
     const tw_loss loss = {.type = tw_loss_find("squared"), .outputs = 1};
-    const double *zeros = TW_NEW(&arena, double, tw_max(risk->examples.x.rows, risk->width));
+    const double *zeros = TW_NEW(&arena, double, risk->examples.x.rows);
     const tw_examples examples = {
         .x = *risk->features, .y = zeros, .weight = risk->examples.weight};
 
@@ -66,8 +80,11 @@ tw_status tw_largest_gram_eigenvalue(const tw_risk *risk, double *largest, tw_er
                                         .scale = risk->scale ? risk->scale + risk->intercept : NULL,
                                         .communicator = risk->communicator},
                      err));
-    TW_TRY(
-        tw_largest_curvature(&squares.objective, risk->options, zeros, 1.0, ROUGHLY, largest, err));
+    TW_TRY(tw_largest_curvature(&(tw_power_job){.objective = &squares.objective,
+                                                .options = risk->options,
+                                                .reach = 1.0,
+                                                .tolerance = ROUGHLY},
+                                largest, err));
     *largest /= loss.type->most_curvature;
 done:
     tw_risk_free(&squares);
@@ -86,6 +103,7 @@ static tw_status longest_descent(tw_run *run, double *moved, double *gradient, d
     for (int probe = 0; probe < MOST_PROBES && bad > 2.0 * good; probe++) {
         TW_CHECK(tw_progress(run->options, "fitting", NAN, err));
         tw_add_scaled(size, run->parameters, -trial, run->gradient, moved);
+        tw_project(&run->objective->penalty, size, moved);
         TW_CHECK(tw_objective_evaluate(run->objective, moved, &value, gradient, err));
         *(value < run->value && tw_dot(size, gradient, run->gradient) > 0.0 ? &good : &bad) = trial;
         trial = isinf(bad) ? 8.0 * good : good == 0.0 ? bad / 8.0 : sqrt(good * bad);
@@ -112,11 +130,11 @@ tw_status tw_probe_curvature(tw_run *run, bool smooth, double *curvature, tw_err
         *curvature = 20.0 / rate; /* steps never shrink at a kink, so they must start short */
         return TW_OK;
     }
-    const double reach = 1e-3 * rate * slope;
-    TW_CHECK(tw_largest_curvature(run->objective, run->options, run->parameters, reach, ROUGHLY,
-                                  &here, err));
-    TW_CHECK(
-        tw_largest_curvature(run->objective, run->options, moved, reach, ROUGHLY, &there, err));
+    tw_power_job job = {run->objective,          run->options,        run->parameters,
+                        run->objective->penalty, 1e-3 * rate * slope, ROUGHLY};
+    TW_CHECK(tw_largest_curvature(&job, &here, err));
+    job.point = moved;
+    TW_CHECK(tw_largest_curvature(&job, &there, err));
     *curvature = 2.0 * fmax(fmax(here, there), 0.5 / rate);
     return TW_OK;
 }

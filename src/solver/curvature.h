@@ -5,13 +5,17 @@
 #include "objective/risk.h"
 #include "solver/solver.h"
 
-/*
- * The largest eigenvalue of the Hessian at `point`, from below, by power iteration on differences
- * of gradients `reach` apart. It stops when an estimate gains less than the share `tolerance`.
- */
-tw_status tw_largest_curvature(tw_objective *objective, const tw_options *options,
-                               const double *point, double reach, double tolerance, double *largest,
-                               tw_error *err);
+typedef struct tw_power_job {
+    tw_objective *objective;
+    const tw_options *options;
+    const double *point; /* NULL for the origin */
+    tw_penalty bounds;   /* that no evaluation may cross */
+    double reach;        /* how far apart the gradients are that stand in for the Hessian */
+    double tolerance;    /* it ends when an estimate gains less than this share */
+} tw_power_job;
+
+/* The largest eigenvalue of the Hessian at a point, from below, by power iteration. */
+tw_status tw_largest_curvature(const tw_power_job *job, double *largest, tw_error *err);
 
 /* The largest eigenvalue of X'WX / S for a risk's columns, to a few per cent. */
 tw_status tw_largest_gram_eigenvalue(const tw_risk *risk, double *largest, tw_error *err);

@@ -95,8 +95,6 @@ static tw_status arrive(tw_descent *descent, tw_run *run, tw_error *err)
     tw_updater_result(&descent->updater, run->parameters);
     if (descent->updater.sum)
         TW_CHECK(tw_run_evaluate(run, err));
-    if (made == 0)
-        descent->first_value = run->value;
 
     descent->rises = run->value > descent->last_value ? descent->rises + 1 : 0;
     descent->last_value = run->value;
@@ -162,7 +160,7 @@ static tw_status start(tw_run *run, tw_error *err)
     tw_descent *descent = run->state = TW_NEW(&run->arena, tw_descent, 1);
 
     TW_CHECK(tw_arena_check(&run->arena, err));
-    descent->stable_rate = NAN;
+    descent->stable_rate = descent->last_value = NAN;
     TW_CHECK(tw_stochastic_init(&descent->stochastic, run, batch_size_of(options), err));
     set_limits(descent, run);
     TW_CHECK(tw_updater_init(&descent->updater, rule_of(options), run, descent->updates, err));
@@ -172,7 +170,7 @@ static tw_status start(tw_run *run, tw_error *err)
 
     tw_updater_result(&descent->updater, run->parameters);
     TW_CHECK(tw_run_evaluate(run, err));
-    descent->value = run->value;
+    descent->first_value = descent->value = run->value;
     memmove(descent->gradient, run->gradient, (size_t)run->objective->size * sizeof(double));
     if (!isfinite(run->value + tw_sum(run->objective->size, run->gradient)))
         return TW_OK;
@@ -215,7 +213,8 @@ static tw_status backtrack(tw_descent *descent, tw_run *run, tw_error *err)
     updater->step.rate = tw_updater_next_rate(updater);
     for (int halvings = 0;; halvings++, updater->step.rate /= 2.0) {
         tw_copy(size, descent->origin, updater->all.weights);
-        updater->rule->update(&updater->all, descent->origin + size, &updater->step);
+        updater->rule->update(&updater->all, &(tw_rule_gradient){descent->origin + size, 1.0, NULL},
+                              &updater->step);
         TW_CHECK(evaluate(descent, run, err));
         if (falls_enough(descent, earlier_value) || halvings == MOST_HALVINGS)
             break;

@@ -17,6 +17,7 @@ enum { TELLING_RISES = 3 };
 /* L on all rows; the mean and the largest L of single rows. */
 typedef struct curvatures {
     double all, row_mean, row_most;
+    bool local; /* they hold near the start only, and momentum can carry a run far beyond */
 } curvatures;
 
 static double largest_magnitude(int64_t size, const double *values)
@@ -43,13 +44,26 @@ static tw_status measure_risk(tw_descent *descent, tw_run *run, const tw_risk *r
     if (of_loss == 0.0) {
         TW_CHECK(tw_probe_curvature(run, tw_loss_is(risk->loss, TW_LOSS_SMOOTH), &found->all, err));
         of_loss = found->all / gram;
+        found->local = true;
     }
     if (stochastic) {
-        tw_stochastic_row_squares(&descent->stochastic, &found->row_mean, &found->row_most);
-        found->row_mean = of_loss * found->row_mean + l2;
-        found->row_most = of_loss * found->row_most + l2;
+        double sum = 0.0, largest = 0.0;
+        TW_CHECK(tw_risk_row_squares(risk, &sum, &largest, err));
+        found->row_mean = of_loss * sum / risk->weight_sum + l2;
+        found->row_most = of_loss * largest * descent->stochastic.per_weight + l2;
     }
     return TW_OK;
+}
+
+/* Differences are exact on a quadratic, so a long reach only serves to outweigh rounding. */
+static tw_status measure_quadratic(const tw_descent *descent, const tw_run *run, double *largest,
+                                   tw_error *err)
+{
+    return tw_largest_curvature(&(tw_power_job){.objective = descent->objective,
+                                                .options = run->options,
+                                                .reach = 1.0 + sqrt(descent->first_value),
+                                                .tolerance = 1e-7},
+                                largest, err);
 }
 
 static tw_status measure(tw_descent *descent, tw_run *run, curvatures *found, tw_error *err)
@@ -57,9 +71,7 @@ static tw_status measure(tw_descent *descent, tw_run *run, curvatures *found, tw
     const tw_risk *risk = tw_risk_of(run->objective);
 
     if (descent->quadratic.objective.size > 0)
-        return tw_largest_curvature(descent->objective, run->options, run->parameters,
-                                    1.0 + largest_magnitude(risk->width, run->parameters), 1e-4,
-                                    &found->all, err);
+        return measure_quadratic(descent, run, &found->all, err);
     if (risk)
         return measure_risk(descent, run, risk, found, err);
 
@@ -67,6 +79,7 @@ static tw_status measure(tw_descent *descent, tw_run *run, curvatures *found, tw
     TW_CHECK(tw_probe_curvature(run, true, &found->all, err));
     found->row_mean = found->all * (double)run->objective->size;
     found->row_most = 10.0 * found->row_mean;
+    found->local = true;
     return TW_OK;
 }
 
@@ -103,7 +116,7 @@ tw_status tw_descent_derive_rate(tw_descent *descent, tw_run *run, tw_error *err
         const double of_batch = found.all + (found.row_most - found.all) / batch;
         rate = (1.0 - descent->updater.step.beta1) / (of_batch + noise * found.row_mean);
     } else if (rate == 0.0) {
-        rate = 1.0 / found.all;
+        rate = (found.local ? 1.0 - descent->updater.step.beta1 : 1.0) / found.all;
     }
     descent->rate = isnormal(rate) ? two_digits(rate) : BLIND_RATE;
     if (rule->fixed_rate == 0.0)
@@ -135,10 +148,7 @@ tw_status tw_descent_find_stable_rate(tw_descent *descent, tw_run *run, tw_error
         tw_descent_is_stochastic(descent))
         return TW_OK;
 
-    const double *zeros = TW_NEW(&run->arena, double, risk->width);
-    TW_CHECK(tw_arena_check(&run->arena, err));
-    TW_CHECK(tw_largest_curvature(descent->objective, run->options, zeros,
-                                  1.0 + sqrt(descent->first_value), 1e-7, &largest, err));
+    TW_CHECK(measure_quadratic(descent, run, &largest, err));
     descent->stable_rate =
         2.0 * (1.0 + beta) / (updater->rule->looks_ahead ? 1.0 + 2.0 * beta : 1.0) / largest;
     return TW_OK;

@@ -8,9 +8,10 @@ enum { TW_HISTORY_LENGTH = 10 };
 
 typedef struct tw_history {
     int64_t size;
-    int count, newest;
-    double *steps, *changes;              /* TW_HISTORY_LENGTH x size */
+    int length, count, newest;
+    double *steps, *changes;              /* length x size */
     double curvatures[TW_HISTORY_LENGTH]; /* step . change */
+    double flatness; /* the inverse of the curvature that the newest step met */
 } tw_history;
 
 /* Multiplies a vector by the first guess at the inverse Hessian, in place. */

@@ -37,16 +37,12 @@ static tw_status start(tw_run *run, tw_error *err)
     return tw_run_evaluate(run, err);
 }
 
-/* The inverse of the curvature that the newest step met. */
 static void first_guess(void *context, double *vector)
 {
     const tw_history *history = context;
-    const double *change = history->changes + history->newest * history->size;
 
     if (history->count > 0)
-        tw_scale(history->size,
-                 history->curvatures[history->newest] / tw_dot(history->size, change, change),
-                 vector);
+        tw_scale(history->size, history->flatness, vector);
 }
 
 /* Evaluates the projection of a step, and returns the fall that the slope promises for it. */

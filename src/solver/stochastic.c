@@ -52,9 +52,9 @@ static void load(tw_stochastic *stochastic, int64_t first)
     const int64_t whole = batch->capacity / stochastic->batch_size * stochastic->batch_size;
     const int64_t count = tw_min(whole > 0 ? whole : batch->capacity, stochastic->count - first);
 
-    batch->kernels->load(batch, stochastic->order + first, count);
     batch->upcoming =
         first + 2 * count <= stochastic->count ? stochastic->order + first + count : NULL;
+    batch->kernels->load(batch, stochastic->order + first, count);
     stochastic->loaded = (tw_range){first, first + count};
 }
 
@@ -81,7 +81,7 @@ static void add_linear_rows(tw_stochastic *stochastic, tw_range rows, double fac
     }
 }
 
-static tw_range next_batch(tw_stochastic *stochastic)
+static inline tw_range next_batch(tw_stochastic *stochastic)
 {
     if (stochastic->next == 0 && !stochastic->options->no_shuffle)
         tw_random_shuffle(&stochastic->random, stochastic->order, stochastic->count);
@@ -97,7 +97,7 @@ static tw_status update(tw_stochastic *stochastic, tw_updater *updater, tw_error
     tw_objective *objective = stochastic->objective;
     const tw_range rows = next_batch(stochastic);
     const double factor = stochastic->per_weight / (double)(rows.end - rows.begin);
-    const double *weights = updater->all.weights, *l2 = objective->penalty.l2;
+    const double *weights = updater->all.weights, *l2 = updater->l2;
 
     if (stochastic->lazy) {
         add_linear_rows(stochastic, rows, factor, NULL);
@@ -115,6 +115,22 @@ static tw_status update(tw_stochastic *stochastic, tw_updater *updater, tw_error
     return TW_OK;
 }
 
+/* The same for a batch of one dense row, whose gradient is a multiple of that row. */
+static void update_by_row(tw_stochastic *stochastic, tw_updater *updater)
+{
+    const tw_minibatch *batch = &stochastic->batch;
+    const int64_t next = next_batch(stochastic).begin;
+
+    if (next == 0 || next == stochastic->loaded.end)
+        load(stochastic, next);
+    const int64_t row = next - stochastic->loaded.begin;
+    const double slope = batch->kernels->row_slope(batch, row, updater->all.weights);
+    tw_updater_move(updater, &updater->all,
+                    &(tw_rule_gradient){batch->values + row * batch->stride,
+                                        stochastic->per_weight * slope, updater->l2},
+                    updater->sum);
+}
+
 tw_status tw_stochastic_advance(tw_stochastic *stochastic, tw_updater *updater, int64_t updates,
                                 tw_error *err)
 {
@@ -123,9 +139,16 @@ tw_status tw_stochastic_advance(tw_stochastic *stochastic, tw_updater *updater, 
     const int64_t round =
         1 + WORK_BETWEEN_CHECKS / (row_work + TW_LOSS_WORK) / stochastic->batch_size;
 
+    const bool by_row = risk && stochastic->batch_size == 1 && !stochastic->batch.sparse &&
+                        risk->loss->type->derivatives && !tw_updater_disturbs(updater);
+
     for (; updates > 0 && isfinite(updater->all.weights[0]); updates -= round) {
-        for (int64_t left = tw_min(updates, round); left > 0; left--)
-            TW_CHECK(update(stochastic, updater, err));
+        for (int64_t left = tw_min(updates, round); left > 0; left--) {
+            if (by_row)
+                update_by_row(stochastic, updater);
+            else
+                TW_CHECK(update(stochastic, updater, err));
+        }
         if (risk && risk->loss->type->check)
             TW_CHECK(risk->loss->type->check(risk->loss, err));
         TW_CHECK(tw_progress(stochastic->options, "fitting", NAN, err));
@@ -133,20 +156,4 @@ tw_status tw_stochastic_advance(tw_stochastic *stochastic, tw_updater *updater, 
     if (stochastic->lazy)
         tw_lazy_settle(stochastic->lazy);
     return TW_OK;
-}
-
-void tw_stochastic_row_squares(tw_stochastic *stochastic, double *mean, double *largest)
-{
-    const tw_minibatch *batch = &stochastic->batch;
-
-    *mean = *largest = 0.0;
-    for (int64_t first = 0; first < stochastic->count; first = stochastic->loaded.end) {
-        load(stochastic, first);
-        for (int64_t i = 0; i < stochastic->loaded.end - first; i++) {
-            const double square =
-                stochastic->per_weight * batch->weight[i] * tw_minibatch_row_square(batch, i);
-            *mean += square / (double)stochastic->count;
-            *largest = fmax(*largest, square);
-        }
-    }
 }

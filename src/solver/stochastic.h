@@ -33,7 +33,4 @@ tw_status tw_stochastic_attach(tw_stochastic *stochastic, tw_updater *updater, t
 tw_status tw_stochastic_advance(tw_stochastic *stochastic, tw_updater *updater, int64_t updates,
                                 tw_error *err);
 
-/* The mean and the largest, over a linear model's rows, of relative weight times squared length. */
-void tw_stochastic_row_squares(tw_stochastic *stochastic, double *mean, double *largest);
-
 #endif

@@ -73,6 +73,9 @@ tw_status tw_updater_init(tw_updater *updater, const tw_rule *rule, tw_run *run,
                  .power1 = 1.0,
                  .power2 = 1.0},
         .made_earlier = tw_max(options->updates_made, 0),
+        .l2 = run->objective->penalty.l2
+                  ? padded(&run->arena, run->objective->size, run->objective->penalty.l2, 0.0)
+                  : NULL,
         .clip = given_or(options->clip, 0.0),
         .noise = options->noise,
         .random = {~(uint64_t)options->seed},

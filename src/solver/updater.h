@@ -12,6 +12,7 @@ typedef struct tw_updater {
     tw_rule_step step;
     tw_schedule schedule; /* its owner sets the rate */
     tw_rule_arrays all;
+    const double *l2;           /* padded; or NULL */
     int64_t made, made_earlier; /* updates in this run, and before it */
 
     double clip, noise;
@@ -44,13 +45,11 @@ static inline bool tw_updater_disturbs(const tw_updater *updater)
 void tw_updater_count(tw_updater *updater, int64_t size, const double *weights, double *sum);
 
 /* Updates `at`, which is `all` or a gathered part of it with its part of `sum`. */
-static inline void tw_updater_apply(tw_updater *updater, const tw_rule_arrays *at, double *gradient,
-                                    double *sum)
+static inline void tw_updater_move(tw_updater *updater, const tw_rule_arrays *at,
+                                   const tw_rule_gradient *gradient, double *sum)
 {
     tw_rule_step *step = &updater->step;
 
-    if (tw_updater_disturbs(updater))
-        tw_updater_disturb(updater, at->size, gradient);
     step->rate = tw_updater_next_rate(updater);
     step->power1 = step->power1 > 1e-20 ? step->power1 * step->beta1 : 0.0; /* never subnormal */
     step->power2 = step->power2 > 1e-20 ? step->power2 * step->beta2 : 0.0;
@@ -59,6 +58,15 @@ static inline void tw_updater_apply(tw_updater *updater, const tw_rule_arrays *a
         tw_updater_count(updater, at->size, at->weights, sum);
     else
         updater->made++;
+}
+
+/* The same with a whole gradient, which is first clipped and given its noise. */
+static inline void tw_updater_apply(tw_updater *updater, const tw_rule_arrays *at, double *gradient,
+                                    double *sum)
+{
+    if (tw_updater_disturbs(updater))
+        tw_updater_disturb(updater, at->size, gradient);
+    tw_updater_move(updater, at, &(tw_rule_gradient){gradient, 1.0, NULL}, sum);
 }
 
 /* The iterate to report: the weights, or their mean once averaging has begun. */

@@ -25,6 +25,13 @@ typedef struct tw_rule_arrays {
     double *lower, *upper;       /* both NULL without bounds */
 } tw_rule_arrays;
 
+/* multiple * direction + l2 * weights: in this form one row's gradient need not be written out. */
+typedef struct tw_rule_gradient {
+    const double *direction;
+    double multiple;
+    const double *l2; /* or NULL */
+} tw_rule_gradient;
+
 /* What a gradient of zero does, which decides whether a sparse row's step can skip a coordinate. */
 typedef enum tw_rule_idling {
     TW_IDLE_STILL,   /* nothing */
@@ -47,7 +54,8 @@ typedef struct tw_rule {
     double stride, fixed_rate;
 
     /* Moves the weights, then shrinks them for L1 and clamps them to their bounds. */
-    void (*update)(const tw_rule_arrays *at, const double *gradient, const tw_rule_step *step);
+    void (*update)(const tw_rule_arrays *at, const tw_rule_gradient *gradient,
+                   const tw_rule_step *step);
 } tw_rule;
 
 /* Ends with NULL. */
