@@ -19,8 +19,8 @@ typedef struct source {
     int32_t *codes;  /* to fill, or NULL */
 
     tw_dictionary levels;
-    tw_dictionary *strings; /* each thread's, with codes of its own */
-    int32_t **level_of;     /* for each thread's strings, or for each batch's dictionary */
+    tw_dictionary *strings;   /* each thread's, with codes of its own */
+    const int32_t **level_of; /* for each thread's strings, or for each batch's dictionary */
     atomic_bool bad_index;
 } source;
 
@@ -105,16 +105,17 @@ static bool same_values(const struct ArrowArray *a, const struct ArrowArray *b)
 static void read_dictionaries(import *job, int64_t j)
 {
     source *from = &job->sources[j];
-    from->level_of = TW_NEW(&job->arena, int32_t *, job->batch_count);
+    from->level_of = TW_NEW(&job->arena, const int32_t *, job->batch_count);
     for (int64_t i = 0; i < job->batch_count && !job->arena.failed; i++) {
         const struct ArrowArray *values = job->batches[i].children[j]->dictionary;
         if (i > 0 && same_values(values, job->batches[i - 1].children[j]->dictionary)) {
             from->level_of[i] = from->level_of[i - 1];
             continue;
         }
-        from->level_of[i] = TW_NEW(&job->arena, int32_t, values->length);
-        if (from->level_of[i])
-            tw_arrow_levels(&from->type, values, &from->levels, from->level_of[i]);
+        int32_t *level_of = TW_NEW(&job->arena, int32_t, values->length);
+        if (level_of)
+            tw_arrow_levels(&from->type, values, &from->levels, level_of);
+        from->level_of[i] = level_of;
     }
 }
 
@@ -218,14 +219,10 @@ static void convert_rows(void *context, int part, int parts)
 
 static void merge_strings(import *job, source *from)
 {
-    from->level_of = TW_NEW(&job->arena, int32_t *, job->parts);
-    for (int part = 0; from->level_of && part < job->parts; part++) {
-        const tw_dictionary *strings = &from->strings[part];
-        int32_t *level_of = from->level_of[part] = tw_dictionary_map(strings, &job->arena);
-        for (int32_t code = 0; level_of && code < strings->count; code++)
-            level_of[code] =
-                tw_dictionary_add_level(&from->levels, tw_dictionary_text(strings, code));
-    }
+    from->level_of = TW_NEW(&job->arena, const int32_t *, job->parts);
+    for (int part = 0; from->level_of && part < job->parts; part++)
+        from->level_of[part] =
+            tw_dictionary_merge(&from->levels, &from->strings[part], NULL, NULL, &job->arena);
 }
 
 static void recode_rows(void *context, int part, int parts)

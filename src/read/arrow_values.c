@@ -192,48 +192,58 @@ bool tw_arrow_is_plain(const tw_arrow_type *type, tw_arrow_slice slice)
 }
 
 /* A view is a length and then up to twelve bytes, or else a prefix, a buffer and an offset. */
-static int32_t code_of_view(const struct ArrowArray *array, int64_t at, tw_dictionary *dictionary)
+static void find_views(tw_arrow_slice slice, tw_text *texts)
 {
     enum { LONGEST_INLINE = 12 };
-    const int32_t *view = (const int32_t *)array->buffers[1] + 4 * at;
-    const char *bytes = view[0] <= LONGEST_INLINE
-                            ? (const char *)(view + 1)
-                            : (const char *)array->buffers[2 + view[2]] + view[3];
-    return tw_dictionary_add_padded(dictionary, (tw_text){bytes, (size_t)view[0]});
+    const uint8_t *valid = validity_of(slice.array);
+    const void *const *buffers = slice.array->buffers;
+
+    for (int64_t i = 0; i < slice.count; i++) {
+        const int32_t *view = (const int32_t *)buffers[1] + 4 * (slice.first + i);
+        const int32_t length = !valid || bit_at(valid, slice.first + i) ? view[0] : 0;
+        texts[i].length = (size_t)length;
+        texts[i].bytes = length <= LONGEST_INLINE ? (const char *)(view + 1)
+                                                  : (const char *)buffers[2 + view[2]] + view[3];
+    }
 }
 
-static inline void code_by_offsets(tw_index_type type, tw_arrow_slice slice,
-                                   tw_dictionary *dictionary, int32_t *codes)
+/* Returns whether eight bytes may be read at the start of each. */
+static inline bool find_strings(tw_index_type type, tw_arrow_slice slice, tw_text *texts)
 {
-    const void *offsets = slice.array->buffers[1];
-    const char *bytes = slice.array->buffers[2];
-    const int64_t last_padded = tw_index_at(offsets, type, slice.first + slice.count) - 8;
+    const struct ArrowArray *array = slice.array;
+    const void *offsets = array->buffers[1];
+    const char *bytes = array->buffers[2] ? array->buffers[2] : "";
 
     for (int64_t i = 0; i < slice.count; i++) {
         const int64_t begin = tw_index_at(offsets, type, slice.first + i);
         const int64_t end = tw_index_at(offsets, type, slice.first + i + 1);
-        const tw_text text = {bytes + begin, (size_t)(end - begin)};
-        codes[i] = begin <= last_padded ? tw_dictionary_add_padded(dictionary, text)
-                                        : tw_dictionary_add(dictionary, text);
+        texts[i] = (tw_text){bytes + begin, (size_t)(end - begin)};
     }
+    for (int64_t i = next_null(slice, 0); i < slice.count; i = next_null(slice, i + 1))
+        texts[i].length = 0;
+    return tw_index_at(offsets, type, slice.first + slice.count) + 8 <=
+           tw_index_at(offsets, type, array->offset + array->length);
 }
 
 void tw_arrow_strings(const tw_arrow_type *type, tw_arrow_slice slice, tw_dictionary *dictionary,
                       int32_t *codes)
 {
-    for (int64_t at = 0; at < slice.count; at++) {
-        const int64_t null = next_null(slice, at);
-        const tw_arrow_slice run = {slice.array, slice.first + at, null - at};
-        if (type->storage == 'u')
-            code_by_offsets(TW_INT32, run, dictionary, codes + at);
-        else if (type->storage == 'U')
-            code_by_offsets(TW_INT64, run, dictionary, codes + at);
+    for (int64_t at = 0; at < slice.count; at += TW_DICTIONARY_BATCH) {
+        const tw_arrow_slice batch = {slice.array, slice.first + at,
+                                      tw_min(TW_DICTIONARY_BATCH, slice.count - at)};
+        tw_text texts[TW_DICTIONARY_BATCH];
+        bool padded = true;
+
+        if (type->storage == 'v')
+            find_views(batch, texts);
         else
-            for (int64_t i = 0; i < run.count; i++)
-                codes[at + i] = code_of_view(run.array, run.first + i, dictionary);
-        if (null < slice.count)
-            codes[null] = TW_CODE_MISSING;
-        at = null;
+            padded = type->storage == 'u' ? find_strings(TW_INT32, batch, texts)
+                                          : find_strings(TW_INT64, batch, texts);
+        if (padded)
+            tw_dictionary_add_all(dictionary, batch.count, texts, codes + at);
+        else
+            for (int64_t i = 0; i < batch.count; i++)
+                codes[at + i] = tw_dictionary_add(dictionary, texts[i]);
     }
 }
 

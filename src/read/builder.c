@@ -116,51 +116,66 @@ static void find_spans(const tile *cells, tw_spans *spans)
 }
 
 /* Whether the converter met a decimal mark of a kind that the evidence has no example of. */
-static bool is_news(unsigned met, char mark, const tw_evidence *evidence)
+static bool is_news(const tw_conversion *outcome, char mark, const tw_evidence *evidence)
 {
-    if (!(met & TW_MET_MARK) ||
+    if (!outcome->met_mark ||
         tw_evidence_has(evidence, mark == ',' ? TW_CELL_COMMA : TW_CELL_POINT))
         return false;
-    return met & TW_MET_FRACTION ||
+    return outcome->met_fraction ||
            !tw_evidence_has(evidence,
                             mark == ',' ? TW_CELL_COMMA_OR_GROUP : TW_CELL_POINT_OR_GROUP);
+}
+
+/* Reads a cell that has been counted as a number. */
+static double read_carefully(const tile *cells, const tw_spans *spans, int64_t i,
+                             const tw_missing *missing, tw_arena *arena)
+{
+    const tw_text text = {spans->text + spans->begin[i], spans->end[i] - spans->begin[i]};
+    const tw_cell cell = tw_cell_read(text, missing);
+    cells->tally->evidence.numbers--;
+    tw_evidence_add(&cells->tally->evidence, &cell, text, cells->first_row + i, 1, arena);
+    return tw_cell_value(&cell, cells->field->spelling);
 }
 
 static void convert_values(const tile *cells, const tw_missing *missing, double *values,
                            tw_arena *arena)
 {
-    const tw_spelling spelling = cells->field->spelling;
-    const char mark = spelling.decimal_mark ? spelling.decimal_mark : '.';
+    const char mark = cells->field->spelling.decimal_mark == ',' ? ',' : '.';
     tw_evidence *evidence = &cells->tally->evidence;
     tw_spans spans;
+    tw_conversion outcome;
 
     find_spans(cells, &spans);
-    const unsigned met = TW_PICK(tw_convert_plain)(&spans, mark, values);
-    const bool every_cell = is_news(met, mark, evidence);
+    TW_PICK(tw_convert_plain)(&spans, mark, values, &outcome);
     evidence->numbers += cells->count;
-    if (!every_cell && !(met & TW_MET_OTHER) && missing->number_count == 0)
-        return;
 
-    for (int64_t i = 0; i < cells->count; i++) {
-        if (!every_cell && !isnan(values[i]) && !tw_is_missing_number(missing, values[i]))
-            continue;
-        const tw_text text = {spans.text + spans.begin[i], spans.end[i] - spans.begin[i]};
-        const tw_cell cell = tw_cell_read(text, missing);
-        evidence->numbers--;
-        tw_evidence_add(evidence, &cell, text, cells->first_row + i, 1, arena);
-        values[i] = tw_cell_value(&cell, spelling);
-    }
+    /* In order, so that the evidence has the first cell of each kind. */
+    int64_t done = 0;
+    for (; done < cells->count && (is_news(&outcome, mark, evidence) || missing->number_count > 0);
+         done++)
+        if (is_news(&outcome, mark, evidence) || isnan(values[done]) ||
+            tw_is_missing_number(missing, values[done]))
+            values[done] = read_carefully(cells, &spans, done, missing, arena);
+    for (int k = 0; k < outcome.left_count; k++)
+        if (outcome.left[k] >= done)
+            values[outcome.left[k]] =
+                read_carefully(cells, &spans, outcome.left[k], missing, arena);
 }
 
 static void convert_text(const tile *cells, int32_t *codes, tw_arena *arena)
 {
     if (!cells->tally->cells)
         cells->tally->cells = TW_NEW(arena, tw_dictionary, 1);
-    tw_dictionary *dictionary = cells->tally->cells;
-    const int64_t cell = cells->field->cell;
-    for (int64_t i = 0; dictionary && i < cells->count; i++)
-        codes[i] = tw_dictionary_add_padded(dictionary,
-                                            tw_piece_cell(cells->piece, &cells->records[i], cell));
+    if (!cells->tally->cells)
+        return;
+
+    _Static_assert((int)TW_TILE <= (int)TW_DICTIONARY_BATCH, "a tile is coded as one batch");
+    tw_text texts[TW_TILE];
+    const tw_piece piece = *cells->piece;
+    const int64_t cell = cells->field->cell, count = cells->count;
+    for (int64_t i = 0; i < count; i++)
+        texts[i] = tw_piece_cell(&piece, &cells->records[i], cell);
+    tw_dictionary_add_all(cells->tally->cells, count, texts, codes);
 }
 
 /* All ones are both NaN and the missing code. */
@@ -294,26 +309,12 @@ tw_status tw_builder_add(tw_builder *builder, const tw_records *records, double 
     return tw_arena_check(&builder->arena, err);
 }
 
-/* The level of each of a thread's raw cells, or NULL. */
-static int32_t *levels_of_cells(const tw_dictionary *cells, const tw_missing *missing,
-                                tw_dictionary *levels, tw_arena *arena)
+/* `missing` is NULL if only the empty cell is missing. */
+static tw_text contents_of(const void *missing, tw_text raw, tw_buffer *scratch)
 {
-    int32_t *level_of = tw_dictionary_map(cells, arena);
-    if (!level_of)
-        return NULL;
-
-    tw_buffer cell = {0};
-    for (int32_t code = 0; code < cells->count; code++) {
-        cell.size = 0;
-        tw_cell_unquote(tw_dictionary_text(cells, code), &cell);
-        const tw_text text = {cell.bytes, cell.size};
-        level_of[code] = missing && tw_is_missing(missing, tw_trim(text))
-                             ? TW_CODE_MISSING
-                             : tw_dictionary_add_level(levels, text);
-    }
-    arena->failed |= cell.failed;
-    tw_buffer_free(&cell);
-    return level_of;
+    tw_cell_unquote(raw, scratch);
+    const tw_text text = {scratch->bytes, scratch->size};
+    return missing && tw_is_missing(missing, tw_trim(text)) ? (tw_text){"", 0} : text;
 }
 
 /* Replaces each thread's codes with those of one list of levels. */
@@ -329,8 +330,9 @@ static void finish_text(const tw_builder *builder, int64_t j, worker *self)
     for (const worker *each = builder->workers; each < builder->workers + builder->parts; each++) {
         if (!each->tallies || !each->tallies[j].cells)
             continue;
-        const int32_t *level_of = levels_of_cells(
-            each->tallies[j].cells, words_are_missing ? missing : NULL, &levels, &self->scratch);
+        const int32_t *level_of =
+            tw_dictionary_merge(&levels, each->tallies[j].cells, contents_of,
+                                words_are_missing ? missing : NULL, &self->scratch);
         const tw_range *spans = (const tw_range *)each->spans.bytes;
         for (size_t i = 0; level_of && i < each->spans.size / sizeof *spans; i++)
             tw_recode(spans[i].end - spans[i].begin, level_of, codes + spans[i].begin);

@@ -13,7 +13,7 @@ static const char *const CURRENCIES[TW_CURRENCIES] = {"$", "€", "£", "¥", "�
 static const char *const GROUP_MARKS[] = {" ", "\u00a0", "\u202f", "\u2009", "'", "’"};
 static const char *const MINUS_SIGN = "−";
 
-enum { LONGEST_NUMBER = 96, LONGEST_UNIT = 8 };
+enum { LONGEST_NUMBER = 96, LONGEST_UNIT = 8, LONGEST_MISSING = 7 };
 
 bool tw_spells(tw_text text, const char *word)
 {
@@ -95,7 +95,7 @@ bool tw_is_missing(const tw_missing *missing, tw_text trimmed)
         if (missing->words[i].length == trimmed.length &&
             memcmp(missing->words[i].bytes, trimmed.bytes, trimmed.length) == 0)
             return true;
-    if (missing->chosen || tw_is_digit(trimmed.bytes[0]))
+    if (missing->chosen || trimmed.length > LONGEST_MISSING || tw_is_digit(trimmed.bytes[0]))
         return false;
     for (int i = 0; i < TW_COUNT(USUAL_MISSING); i++)
         if (tw_spells(trimmed, USUAL_MISSING[i]))
@@ -258,27 +258,45 @@ static bool is_measure(tw_text text)
     while (at < text.length &&
            (tw_is_digit(text.bytes[at]) || text.bytes[at] == '.' || text.bytes[at] == ','))
         at++;
-    if (text.length - at > LONGEST_UNIT)
+    tw_cell number;
+    if (text.length - at > LONGEST_UNIT || !read_formatted((tw_text){text.bytes, at}, &number))
         return false;
     while (at < text.length && !tw_is_digit(text.bytes[at]))
         at++;
     return at == text.length;
 }
 
-tw_cell tw_cell_read(tw_text text, const tw_missing *missing)
+static tw_cell valueless(tw_cell_kind kind)
 {
-    const tw_cell nothing = {TW_CELL_MISSING, NAN, NAN, 0};
-    tw_cell cell = nothing;
+    return (tw_cell){kind, NAN, NAN, 0};
+}
 
-    text = tw_trim(text);
-    if (tw_is_missing(missing, text) || tw_date_read(text, &cell))
-        return cell;
-    if (read_plain(text, &cell) || read_formatted(text, &cell))
-        return tw_is_missing_number(missing, cell.value) ? nothing : cell;
-
+/* For text that starts with a letter, as most text does. */
+static tw_cell read_word(tw_text text)
+{
     const bool truth = tw_spells(text, "true");
     if (truth || tw_spells(text, "false"))
         return (tw_cell){TW_CELL_TRUTH, truth, truth, 0};
-    cell.kind = is_measure(text) ? TW_CELL_MEASURE : TW_CELL_TEXT;
+    if (tw_spells(text, "inf") || tw_spells(text, "infinity"))
+        return (tw_cell){TW_CELL_NUMBER, INFINITY, INFINITY, 0};
+
+    tw_cell cell = valueless(TW_CELL_TEXT);
+    tw_date_read(text, &cell);
     return cell;
+}
+
+tw_cell tw_cell_read(tw_text text, const tw_missing *missing)
+{
+    tw_cell cell = valueless(TW_CELL_TEXT);
+
+    text = tw_trim(text);
+    if (tw_is_missing(missing, text))
+        return valueless(TW_CELL_MISSING);
+    if (tw_is_letter(text.bytes[0]))
+        return read_word(text);
+    if (read_plain(text, &cell) || tw_date_read(text, &cell) || read_formatted(text, &cell))
+        return tw_is_missing_number(missing, cell.value) && cell.kind < TW_CELL_DATE
+                   ? valueless(TW_CELL_MISSING)
+                   : cell;
+    return valueless(is_measure(text) ? TW_CELL_MEASURE : TW_CELL_TEXT);
 }

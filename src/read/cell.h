@@ -74,6 +74,11 @@ static inline bool tw_is_digit(char byte)
     return byte >= '0' && byte <= '9';
 }
 
+static inline bool tw_is_letter(char byte)
+{
+    return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
+}
+
 /* Whether `text` is `word`, which is in lower case, in any case. */
 bool tw_spells(tw_text text, const char *word);
 

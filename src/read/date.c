@@ -37,7 +37,7 @@ static part take_digits(cursor *text, int most)
 static tw_text take_letters(cursor *text)
 {
     const char *begin = text->at;
-    while (text->at < text->end && (*text->at | 0x20) >= 'a' && (*text->at | 0x20) <= 'z')
+    while (text->at < text->end && tw_is_letter(*text->at))
         text->at++;
     return (tw_text){begin, (size_t)(text->at - begin)};
 }

@@ -5,7 +5,18 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "text is read eight bytes at a time");
 
+typedef struct tw_dictionary_slot {
+    uint64_t key; /* a short text itself, or the hash of a long one */
+    uint32_t length;
+    int32_t number; /* the code plus 1, so that a zeroed slot stands for the empty text */
+} tw_dictionary_slot;
+
 enum { FIRST_BITS = 5, ROOMY_SLOTS = 1 << 14 };
+
+static size_t home_of(const tw_dictionary *dictionary, uint64_t key)
+{
+    return (size_t)(((key ^ key >> 29) * 0x9e3779b97f4a7c15U) >> dictionary->shift);
+}
 
 static size_t slot_count(const tw_dictionary *dictionary)
 {
@@ -28,6 +39,7 @@ static bool grow(tw_dictionary *dictionary)
 
     tw_arena arena = {0};
     tw_dictionary_slot *slots = TW_NEW(&arena, tw_dictionary_slot, (int64_t)last + 1);
+    dictionary->failed |= !slots;
     if (!slots)
         return false;
     dictionary->slots = slots;
@@ -35,7 +47,7 @@ static bool grow(tw_dictionary *dictionary)
     for (size_t i = 0; i < old_count; i++) {
         if (old[i].number == 0)
             continue;
-        size_t at = tw_dictionary_home(dictionary, old[i].key);
+        size_t at = home_of(dictionary, old[i].key);
         while (slots[at].number != 0)
             at = (at + 1) & last;
         slots[at] = old[i];
@@ -52,70 +64,148 @@ tw_text tw_dictionary_text(const tw_dictionary *dictionary, int32_t code)
     return (tw_text){dictionary->texts.bytes + start, ends[code] - start};
 }
 
-static uint64_t key_of(tw_text text)
+static inline uint64_t key_of(tw_text padded)
 {
     uint64_t key = 0;
-    if (text.length > sizeof key)
-        return XXH3_64bits(text.bytes, text.length);
-    for (size_t i = 0; i < text.length; i++)
-        key |= (uint64_t)(unsigned char)text.bytes[i] << (8 * i);
-    return key;
+    if (padded.length > sizeof key)
+        return XXH3_64bits(padded.bytes, padded.length);
+    memcpy(&key, padded.bytes, sizeof key);
+    return key & ~(UINT64_MAX << 4 * padded.length << 4 * padded.length);
 }
 
-static bool holds(const tw_dictionary *dictionary, const tw_dictionary_slot *slot, tw_text text)
+static inline bool holds(const tw_dictionary *dictionary, const tw_dictionary_slot *slot,
+                         uint64_t key, tw_text text)
 {
-    if (text.length <= sizeof slot->key)
-        return slot->length == text.length;
-    const tw_text known = tw_dictionary_text(dictionary, slot->number - 1);
-    return known.length == text.length && memcmp(known.bytes, text.bytes, text.length) == 0;
+    if (slot->key != key || slot->length != (uint32_t)text.length)
+        return false;
+    return text.length <= sizeof key ||
+           memcmp(tw_dictionary_text(dictionary, slot->number - 1).bytes, text.bytes,
+                  text.length) == 0;
 }
 
-static int32_t insert(tw_dictionary *dictionary, tw_dictionary_slot *slot, uint64_t key,
-                      tw_text text)
+/* The text's slot, or the empty one where it belongs. */
+static inline tw_dictionary_slot *slot_for(const tw_dictionary *dictionary, uint64_t key,
+                                           tw_text text)
+{
+    size_t at = home_of(dictionary, key);
+    while (!holds(dictionary, &dictionary->slots[at], key, text) &&
+           dictionary->slots[at].number != 0)
+        at = (at + 1) & UINT64_MAX >> dictionary->shift;
+    return &dictionary->slots[at];
+}
+
+static int32_t insert(tw_dictionary *dictionary, uint64_t key, tw_text text)
 {
     const size_t end = dictionary->texts.size + text.length;
     tw_buffer_append(&dictionary->texts, text.bytes, text.length);
-    tw_buffer_append(&dictionary->texts, "", 1);
     tw_buffer_append(&dictionary->ends, &end, sizeof end);
-    if (dictionary->texts.failed || dictionary->ends.failed || dictionary->count == INT32_MAX) {
-        dictionary->failed = true;
+    dictionary->failed |= dictionary->texts.failed || dictionary->ends.failed ||
+                          dictionary->count == INT32_MAX || text.length > UINT32_MAX;
+    if (dictionary->failed || (is_crowded(dictionary) && !grow(dictionary)))
         return TW_CODE_MISSING;
-    }
+
+    dictionary->texts.size++; /* keeps the terminator */
+    tw_dictionary_slot *slot = slot_for(dictionary, key, text);
     *slot = (tw_dictionary_slot){key, (uint32_t)text.length, ++dictionary->count};
     return slot->number - 1;
 }
 
-int32_t tw_dictionary_add(tw_dictionary *dictionary, tw_text text)
+void tw_dictionary_add_all(tw_dictionary *dictionary, int64_t count, const tw_text *texts,
+                           int32_t *codes)
 {
-    if (text.length == 0 || dictionary->failed)
-        return TW_CODE_MISSING;
-    if (is_crowded(dictionary) && !grow(dictionary)) {
-        dictionary->failed = true;
-        return TW_CODE_MISSING;
+    if (!dictionary->slots && !grow(dictionary)) {
+        for (int64_t i = 0; i < count; i++)
+            codes[i] = TW_CODE_MISSING;
+        return;
     }
 
-    const uint64_t key = key_of(text);
-    const size_t last = slot_count(dictionary) - 1;
-    for (size_t at = tw_dictionary_home(dictionary, key);; at = (at + 1) & last) {
-        tw_dictionary_slot *slot = &dictionary->slots[at];
-        if (slot->number == 0)
-            return insert(dictionary, slot, key, text);
-        if (slot->key == key && holds(dictionary, slot, text))
-            return slot->number - 1;
+    /* A large table misses the cache at every text, so all the slots are sent for at once. */
+    uint64_t keys[TW_DICTIONARY_BATCH];
+    for (int64_t i = 0; i < count; i++)
+        keys[i] = key_of(texts[i]);
+    for (int64_t i = 0; i < count && dictionary->count > ROOMY_SLOTS; i++)
+        __builtin_prefetch(&dictionary->slots[home_of(dictionary, keys[i])]);
+
+    for (int64_t i = 0; i < count; i++) {
+        codes[i] = slot_for(dictionary, keys[i], texts[i])->number - 1;
+        if (codes[i] < 0 && texts[i].length > 0)
+            codes[i] = insert(dictionary, keys[i], texts[i]);
     }
+}
+
+int32_t tw_dictionary_add(tw_dictionary *dictionary, tw_text text)
+{
+    char padded[sizeof(uint64_t)] = {0};
+    int32_t code = TW_CODE_MISSING;
+
+    if (text.length == 0)
+        return code;
+    if (text.length < sizeof padded)
+        text.bytes = memcpy(padded, text.bytes, text.length);
+    tw_dictionary_add_all(dictionary, 1, &text, &code);
+    return code;
+}
+
+/* Appends nothing, and returns false, if the text is not UTF-8. */
+static bool append_level(tw_dictionary *dictionary, tw_text text)
+{
+    const bool valid = tw_is_utf8(text);
+    dictionary->met_invalid |= !valid;
+    tw_normalise(text.bytes, valid ? text.length : 0, false, &dictionary->scratch);
+    dictionary->failed |= dictionary->scratch.failed;
+    return valid;
 }
 
 int32_t tw_dictionary_add_level(tw_dictionary *dictionary, tw_text text)
 {
-    if (!tw_is_utf8(text)) {
-        dictionary->met_invalid = true;
+    dictionary->scratch.size = 0;
+    if (!append_level(dictionary, text))
         return TW_CODE_NOT_UTF8;
+    return tw_dictionary_add(dictionary,
+                             (tw_text){dictionary->scratch.bytes, dictionary->scratch.size});
+}
+
+/* Adds the levels that lie one after another in the scratch buffer, and have these lengths. */
+static void add_scratch(tw_dictionary *levels, int64_t count, tw_text *texts, int32_t *codes)
+{
+    levels->failed |= !tw_buffer_reserve(&levels->scratch, sizeof(uint64_t));
+    if (levels->failed)
+        return;
+    const char *bytes = levels->scratch.bytes;
+    for (int64_t i = 0; i < count; bytes += texts[i++].length)
+        texts[i].bytes = bytes;
+    tw_dictionary_add_all(levels, count, texts, codes);
+}
+
+const int32_t *tw_dictionary_merge(tw_dictionary *levels, const tw_dictionary *raw,
+                                   tw_text_filter filter, const void *context, tw_arena *arena)
+{
+    int32_t *map = TW_NEW(arena, int32_t, (int64_t)raw->count + 1);
+    if (!map)
+        return NULL;
+    *map++ = TW_CODE_MISSING;
+
+    tw_buffer filtered = {0};
+    for (int64_t first = 0; first < raw->count; first += TW_DICTIONARY_BATCH) {
+        const int64_t count = tw_min(TW_DICTIONARY_BATCH, raw->count - first);
+        tw_text texts[TW_DICTIONARY_BATCH];
+        bool valid[TW_DICTIONARY_BATCH];
+
+        levels->scratch.size = 0;
+        for (int64_t i = 0; i < count; i++) {
+            const tw_text text = tw_dictionary_text(raw, (int32_t)(first + i));
+            const size_t before = levels->scratch.size;
+            filtered.size = 0;
+            valid[i] = append_level(levels, filter ? filter(context, text, &filtered) : text);
+            texts[i].length = levels->scratch.size - before;
+        }
+        add_scratch(levels, count, texts, map + first);
+        for (int64_t i = 0; i < count; i++)
+            map[first + i] = valid[i] ? map[first + i] : TW_CODE_NOT_UTF8;
     }
-    tw_buffer *level = &dictionary->scratch;
-    level->size = 0;
-    tw_normalise(text.bytes, text.length, false, level);
-    dictionary->failed |= level->failed;
-    return tw_dictionary_add(dictionary, (tw_text){level->bytes, level->size});
+    arena->failed |= raw->failed || levels->failed || filtered.failed;
+    tw_buffer_free(&filtered);
+    return arena->failed ? NULL : map;
 }
 
 void tw_dictionary_finish(const tw_dictionary *levels, const tw_data *table, tw_column *column,
@@ -141,16 +231,6 @@ void tw_dictionary_finish(const tw_dictionary *levels, const tw_data *table, tw_
             tw_column_fault(column, arena, "%s, column '%s': " TW_NOT_UTF8,
                             tw_table_place(table, row).text, column->name);
     }
-}
-
-int32_t *tw_dictionary_map(const tw_dictionary *dictionary, tw_arena *arena)
-{
-    int32_t *map = TW_NEW(arena, int32_t, (int64_t)dictionary->count + 1);
-    arena->failed |= dictionary->failed;
-    if (!map)
-        return NULL;
-    *map = TW_CODE_MISSING;
-    return map + 1;
 }
 
 void tw_recode(int64_t count, const int32_t *map, int32_t *codes)

@@ -2,19 +2,11 @@
 #ifndef TW_READ_DICTIONARY_H
 #define TW_READ_DICTIONARY_H
 
-#include <string.h>
-
 #include "read/table.h"
-
-typedef struct tw_dictionary_slot {
-    uint64_t key; /* a short text itself, or the hash of a long one */
-    uint32_t length;
-    int32_t number; /* the code plus 1, so that a zeroed slot stands for the empty text */
-} tw_dictionary_slot;
 
 /* Starts as {0}, and a failure sticks. */
 typedef struct tw_dictionary {
-    tw_dictionary_slot *slots;
+    struct tw_dictionary_slot *slots;
     int shift; /* 64 less the bits of a slot's index */
     int32_t count;
     tw_buffer texts; /* each one terminated */
@@ -29,8 +21,24 @@ enum { TW_CODE_MISSING = -1, TW_CODE_NOT_UTF8 = -2 };
 /* The code of these very bytes, new or not. The empty text is missing. */
 int32_t tw_dictionary_add(tw_dictionary *dictionary, tw_text text);
 
+/* The same for up to a batch of texts, several times faster. Eight bytes of each must be readable.
+ */
+enum { TW_DICTIONARY_BATCH = 128 };
+void tw_dictionary_add_all(tw_dictionary *dictionary, int64_t count, const tw_text *texts,
+                           int32_t *codes);
+
 /* The code of the text once it is normalised. */
 int32_t tw_dictionary_add_level(tw_dictionary *dictionary, tw_text text);
+
+/* What a raw text stands for. It may be written to `scratch`, which is empty. */
+typedef tw_text (*tw_text_filter)(const void *context, tw_text raw, tw_buffer *scratch);
+
+/*
+ * Adds each text of `raw` as a level, through `filter` unless that is NULL. Returns a map for
+ * tw_recode, or NULL with the failure in the arena.
+ */
+const int32_t *tw_dictionary_merge(tw_dictionary *levels, const tw_dictionary *raw,
+                                   tw_text_filter filter, const void *context, tw_arena *arena);
 
 tw_text tw_dictionary_text(const tw_dictionary *dictionary, int32_t code);
 
@@ -41,29 +49,9 @@ tw_text tw_dictionary_text(const tw_dictionary *dictionary, int32_t code);
 void tw_dictionary_finish(const tw_dictionary *levels, const tw_data *table, tw_column *column,
                           int32_t *codes, tw_arena *arena);
 
-/* Room for a new code in place of each old one, with TW_CODE_MISSING at -1; NULL on failure. */
-int32_t *tw_dictionary_map(const tw_dictionary *dictionary, tw_arena *arena);
+/* Replaces each code with map[code]. Entry -1 is for the missing code. */
 void tw_recode(int64_t count, const int32_t *map, int32_t *codes);
 
 void tw_dictionary_free(tw_dictionary *dictionary);
-
-static inline size_t tw_dictionary_home(const tw_dictionary *dictionary, uint64_t key)
-{
-    return (size_t)(((key ^ key >> 29) * 0x9e3779b97f4a7c15U) >> dictionary->shift);
-}
-
-/* As tw_dictionary_add, but quicker, for text from whose start eight bytes may be read. */
-static inline int32_t tw_dictionary_add_padded(tw_dictionary *dictionary, tw_text text)
-{
-    uint64_t key = 0;
-    if (text.length - 1 < sizeof key && dictionary->slots) {
-        memcpy(&key, text.bytes, sizeof key);
-        key &= UINT64_MAX >> (64 - 8 * text.length);
-        const tw_dictionary_slot *slot = &dictionary->slots[tw_dictionary_home(dictionary, key)];
-        if (slot->key == key && slot->length == text.length)
-            return slot->number - 1;
-    }
-    return tw_dictionary_add(dictionary, text);
-}
 
 #endif

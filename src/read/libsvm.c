@@ -180,12 +180,13 @@ static void convert_waiting(worker *self)
     tw_spans *spans = &self->waiting;
     double *values = self->values + self->count - spans->count;
 
-    if (TW_PICK(tw_convert_plain)(spans, '.', values) & TW_MET_OTHER) {
-        for (int64_t i = 0; i < spans->count; i++) {
-            const tw_text text = {spans->text + spans->begin[i], spans->end[i] - spans->begin[i]};
-            if (isnan(values[i]) && !(read_number(text, &values[i]) && isfinite(values[i])))
-                object(self, text, "is not a finite number");
-        }
+    tw_conversion outcome;
+    TW_PICK(tw_convert_plain)(spans, '.', values, &outcome);
+    for (int k = 0; k < outcome.left_count; k++) {
+        const int i = outcome.left[k];
+        const tw_text text = {spans->text + spans->begin[i], spans->end[i] - spans->begin[i]};
+        if (!read_number(text, &values[i]) || !isfinite(values[i]))
+            object(self, text, "is not a finite number");
     }
     spans->count = 0;
 }

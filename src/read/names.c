@@ -18,8 +18,19 @@ static size_t decode(const char *bytes, size_t length, utf8proc_int32_t *point)
     return used > 0 ? (size_t)used : 0;
 }
 
+static bool is_ascii(tw_text text)
+{
+    unsigned char bits = 0;
+    for (size_t i = 0; i < text.length; i++)
+        bits |= (unsigned char)text.bytes[i];
+    return bits < 0x80;
+}
+
 bool tw_is_utf8(tw_text text)
 {
+    if (is_ascii(text))
+        return true;
+
     utf8proc_int32_t point = 0;
     for (size_t at = 0, used = 0; at < text.length; at += used) {
         used = decode(text.bytes + at, text.length - at, &point);
@@ -62,6 +73,14 @@ tw_text tw_trim(tw_text text)
 /* Text that looks the same is the same: a no-break space is a space, and any line end is one. */
 static void append_plainly(tw_text text, bool fold_case, tw_buffer *out)
 {
+    unsigned char unusual = fold_case;
+    for (size_t i = 0; i < text.length; i++)
+        unusual |= (signed char)text.bytes[i] < ' ';
+    if (!unusual) {
+        tw_buffer_append(out, text.bytes, text.length);
+        return;
+    }
+
     char *to = tw_buffer_reserve(out, text.length);
     if (!to)
         return;
@@ -83,14 +102,6 @@ static void append_plainly(tw_text text, bool fold_case, tw_buffer *out)
     }
     *to = '\0';
     out->size = (size_t)(to - out->bytes);
-}
-
-static bool is_ascii(tw_text text)
-{
-    unsigned char bits = 0;
-    for (size_t i = 0; i < text.length; i++)
-        bits |= (unsigned char)text.bytes[i];
-    return bits < 0x80;
 }
 
 void tw_normalise(const char *text, size_t length, bool fold_case, tw_buffer *out)

@@ -1,6 +1,7 @@
 /*
  * Converts one cell in each lane. A cell is read backwards from its end in words of eight bytes, so
- * that its digits line up whatever its length; word 0 holds the last eight.
+ * that its digits line up whatever its length; word 0 holds the last eight. Each step is a loop
+ * of its own over the tile, because the processor overlaps short loops better than one long one.
  */
 #include "base/simd.h"
 #include "read/scan.h"
@@ -11,7 +12,8 @@ typedef uint16_t vpair __attribute__((vector_size(sizeof(vreal))));
 typedef uint8_t vbyte __attribute__((vector_size(sizeof(vreal))));
 typedef int8_t vsigned __attribute__((vector_size(sizeof(vreal))));
 
-enum { MOST_WORDS = 3, LONGEST = 23 /* 10^22 is the largest exact power of ten */ };
+/* 10^22 is the largest power of ten that a double holds exactly. */
+enum { LARGEST_EXPONENT = 22, LONGEST = LARGEST_EXPONENT + 1, MOST_WORDS = 3 };
 
 static const uint64_t EVERY_BYTE = 0x0101010101010101U;
 
@@ -57,32 +59,41 @@ TW_INLINE vreal fused(vreal a, vreal b, vreal c)
     return c;
 }
 
-/*
- * (head * 10^8 + tail) / scale, where the numerator is too long for one double and so is kept in
- * two. The rare result that lies too near a tie to be sure of is given up.
+/* A tile on its way. A cell that is not a plain number gets the length 0, and then the scale NaN.
  */
-TW_INLINE vreal long_quotient(vreal head, vreal tail, vreal scale, vmask *unsure)
-{
-    const vreal high = fused(head, v_splat(1e8), tail);
-    const vreal low = fused(head, v_splat(1e8), -high) + tail;
-    const vreal rough = high / scale;
-    const vreal rest = (fused(-rough, scale, high) + low) / scale;
-    const vreal value = rough + rest * (1.0 + 0x1p-40);
+typedef struct progress {
+    int64_t groups;
+    vmask negative[TW_TILE / TW_LANES];
+    vmask length[TW_TILE / TW_LANES]; /* without the sign */
+    vreal head[TW_TILE / TW_LANES];   /* the digits, without the mark, are head * 10^8 + tail */
+    vreal tail[TW_TILE / TW_LANES];
+    vreal scale[TW_TILE / TW_LANES]; /* ten to the number of digits after the mark; 0 without one */
+} progress;
 
-    *unsure |= value != rough + rest * (1.0 - 0x1p-40);
-    return value;
+/* Returns how many words the longest cell needs. */
+TW_INLINE int measure(const tw_spans *spans, progress *tile)
+{
+    vmask reach = (vmask)(vword){0};
+    for (int64_t group = 0, at = 0; group < tile->groups; group++, at += TW_LANES) {
+        const vword start = gather(spans->text, spans->begin + at);
+        const vmask negative = (vmask)((start & 0xff) == '-');
+        const vmask length = widen(spans->end + at) - widen(spans->begin + at) + negative;
+        const vword digits = start >> ((vword)negative & 8);
+        const vmask padded = (vmask)((digits & 0xf0ff) == 0x3030) & (length > 1);
+        const vmask usable = length & ~(padded | (length > LONGEST));
+
+        tile->negative[group] = negative;
+        tile->length[group] = usable;
+        reach |= (usable - 1) & (usable > 0);
+    }
+    return v_any(reach >= 16) ? 3 : v_any(reach >= 8) ? 2 : 1;
 }
 
-typedef struct decimal {
-    vreal digits[MOST_WORDS]; /* without the mark */
-    vreal scale;              /* ten to the number of digits after the mark; 0 without one */
-    vmask malformed;
-} decimal;
-
-TW_INLINE decimal read_digits(const char *text, const uint32_t *ends, vmask length, uint8_t mark,
-                              int words)
+TW_INLINE void read_digits(const tw_spans *spans, uint8_t mark, int words, int64_t group,
+                           progress *tile)
 {
     const vsigned from_end = (vsigned)((vword){0} + 0x0001020304050607U);
+    const vmask length = tile->length[group];
     vword spread = (vword)length | (vword)length << 8;
     spread |= spread << 16;
     spread |= spread << 32;
@@ -90,88 +101,186 @@ TW_INLINE decimal read_digits(const char *text, const uint32_t *ends, vmask leng
     vword digits[MOST_WORDS + 1] = {{0}};
     TW_UNROLL
     for (int64_t word = 0; word < words; word++) {
+        const vword bytes = gather(spans->text - 8 * (word + 1), spans->end + group * TW_LANES);
         const vsigned within = (vsigned)spread > from_end + (int8_t)(8 * word);
-        digits[word] = (gather(text - 8 * (word + 1), ends) ^ '0' * EVERY_BYTE) & (vword)within;
+        digits[word] = (bytes ^ '0' * EVERY_BYTE) & (vword)within;
     }
 
     /* Everything before the mark moves up a byte to cover it. A second mark stays, and is caught.
      */
-    decimal number = {0};
+    vreal values[MOST_WORDS] = {{0}}, scale = {0};
     vword marked = {0}, strays = {0};
-    double unit = 1.0;
     TW_UNROLL
-    for (int word = 0; word < words; word++, unit *= 1e8) {
+    for (int word = 0; word < words; word++) {
         const vword marks = (vword)((vbyte)digits[word] == (uint8_t)(mark ^ '0'));
         const vword tops = marks & EVERY_BYTE << 7;
         const vword here = (vword)(marks != 0);
         const vword moving = ((tops ^ (tops - 1)) & here) | marked;
         const vword moved = digits[word] << 8 | digits[word + 1] >> 56;
         const vword closed = (digits[word] & ~moving) | (moved & moving);
+        const vreal place = fold(marks & EVERY_BYTE);
 
         strays |= (vword)((vbyte)closed > 9);
         marked |= here;
-        number.digits[word] = fold(closed);
-        number.scale += fold(marks & EVERY_BYTE) * unit;
+        values[word] = fold(closed);
+        scale = word == 0 ? place : scale + place * (word == 1 ? 1e8 : 1e16);
     }
-    number.malformed = (vmask)(strays != 0);
-    return number;
+    const vmask malformed = (vmask)(strays != 0) | (length + (vmask)marked < 1);
+    tile->tail[group] = values[0];
+    tile->head[group] = words == MOST_WORDS ? values[2] * 1e8 + values[1] : values[1];
+    tile->scale[group] = (vreal)((vmask)scale | malformed); /* all ones are NaN */
 }
 
-typedef struct sightings {
-    vmask other, mark, fraction;
-} sightings;
-
-/* Converts from cell `at` on, and returns where it stopped: at a cell that needs more words. */
-TW_INLINE int64_t convert_run(const tw_spans *spans, int64_t at, uint8_t mark, int words,
-                              double *values, sightings *met)
+/*
+ * The numerator is too long for one double, and so is kept in two. The rare result that lies too
+ * near a tie to be sure of is NaN.
+ */
+TW_INLINE vreal long_quotient(vreal head, vreal tail, vreal scale)
 {
-    const char *const text = spans->text;
-    const int64_t count = spans->count;
-
-    for (; at < count; at += TW_LANES) {
-        const vword head = gather(text, spans->begin + at);
-        const vmask negative = (vmask)((head & 0xff) == '-');
-        const vmask length = widen(spans->end + at) - widen(spans->begin + at) + negative;
-        const vmask too_long = length > LONGEST;
-        if (words < MOST_WORDS && v_any((length > 8 * (int64_t)words) & ~too_long))
-            break;
-
-        const decimal number = read_digits(text, spans->end + at, length, mark, words);
-        const vmask marked = number.scale > 0.0;
-        const vword unsigned_head = head >> ((vword)negative & 8);
-        const vmask padded = (vmask)((unsigned_head & 0xf0ff) == 0x3030) & (length > 1);
-        vmask other = number.malformed | too_long | padded | (length + marked < 1);
-
-        /* Both operands are exact, so one division rounds correctly (Clinger, 1990). */
-        const vreal scale = v_select(marked, number.scale, 1.0);
-        vreal value = number.digits[0];
-        if (words == MOST_WORDS)
-            value = long_quotient(number.digits[2] * 1e8 + number.digits[1], value, scale, &other);
-        else
-            value = (words == 1 ? value : number.digits[1] * 1e8 + value) / scale;
-
-        const vmask like_thousands = (scale == 1e3) & (value >= 1.0) & (value < 1e3);
-        met->other |= other;
-        met->mark |= marked & ~other;
-        met->fraction |= marked & ~other & ~like_thousands;
-        value = (vreal)((vmask)value | (negative & INT64_MIN));
-        v_store_some(values + at, v_select(other, (double)NAN, value), count - at);
-    }
-    return at;
+    const vreal high = fused(head, v_splat(1e8), tail);
+    const vreal low = fused(head, v_splat(1e8), -high) + tail;
+    const vreal rough = high / scale;
+    const vreal rest = (fused(-rough, scale, high) + low) / scale;
+    const vreal value = rough + rest * (1.0 + 0x1p-40);
+    return (vreal)((vmask)value | (value != rough + rest * (1.0 - 0x1p-40)));
 }
 
-unsigned TW_VARIANT(tw_convert_plain)(tw_spans *spans, char decimal_mark, double *values)
+/* A number's exponent, as the two powers of ten by which it changes the scale. */
+typedef struct exponents {
+    double up[TW_TILE], down[TW_TILE];
+} exponents;
+
+TW_INLINE vreal scale_of(const progress *tile, int64_t group, const exponents *powers)
+{
+    const vreal scale = v_at_least(tile->scale[group], 1.0);
+    if (!powers)
+        return scale;
+    const int64_t at = group * TW_LANES;
+    const vreal moved = scale * v_load(powers->up + at) / v_load(powers->down + at);
+    return (vreal)((vmask)moved | (moved < 1.0) | (moved > 1e22));
+}
+
+/* Returns whether any cell was left as NaN. */
+TW_INLINE bool convert_words(const tw_spans *spans, uint8_t mark, int words,
+                             const exponents *powers, progress *tile, double *values,
+                             tw_conversion *outcome)
+{
+    const int64_t count = spans->count;
+    vmask left = (vmask)(vword){0}, marks = left, fractions = left;
+
+    for (int64_t group = 0; group < tile->groups; group++)
+        read_digits(spans, mark, words, group, tile);
+
+    for (int64_t group = 0, at = 0; at < count; group++, at += TW_LANES) {
+        const vreal head = tile->head[group], tail = tile->tail[group];
+        const vreal scale = scale_of(tile, group, powers);
+        const vmask marked = tile->scale[group] > 0.0;
+
+        /* Where both operands are exact, one division rounds correctly (Clinger, 1990). */
+        vreal value = head * 1e8 + tail;
+        value = words == MOST_WORDS ? long_quotient(head, tail, scale) : value / scale;
+
+        left |= ~(value >= 0.0);
+        marks |= marked;
+        fractions |= marked & ~((scale == 1e3) & (value >= 1.0) & (value < 1e3));
+        value = (vreal)((vmask)value | (tile->negative[group] & INT64_MIN));
+        v_store_some(values + at, value, count - at);
+    }
+    outcome->met_mark |= v_any(marks);
+    outcome->met_fraction |= v_any(powers ? marks : fractions);
+    return v_any(left);
+}
+
+TW_INLINE bool convert(tw_spans *spans, uint8_t mark, const exponents *powers, double *values,
+                       tw_conversion *outcome)
 {
     for (int64_t at = spans->count; at % TW_LANES != 0; at++) {
         spans->begin[at] = spans->begin[0];
         spans->end[at] = spans->end[0];
     }
 
-    sightings met = {0};
-    int64_t at = convert_run(spans, 0, (uint8_t)decimal_mark, 1, values, &met);
-    at = convert_run(spans, at, (uint8_t)decimal_mark, 2, values, &met);
-    convert_run(spans, at, (uint8_t)decimal_mark, MOST_WORDS, values, &met);
+    progress tile;
+    tile.groups = (spans->count + TW_LANES - 1) / TW_LANES;
+    const int words = measure(spans, &tile);
 
-    return (v_any(met.other) ? TW_MET_OTHER : 0U) | (v_any(met.mark) ? TW_MET_MARK : 0U) |
-           (v_any(met.fraction) ? TW_MET_FRACTION : 0U);
+    /* Sixteen digits may be inexact in a double, which is harmless only if nothing divides them. */
+    if (words == MOST_WORDS || powers)
+        return convert_words(spans, mark, MOST_WORDS, powers, &tile, values, outcome);
+    return words == 1 ? convert_words(spans, mark, 1, NULL, &tile, values, outcome)
+                      : convert_words(spans, mark, 2, NULL, &tile, values, outcome);
+}
+
+static void list_left(int64_t count, const double *values, tw_conversion *outcome)
+{
+    int left = 0;
+    for (int64_t i = 0; i < count; i++) {
+        outcome->left[left] = (uint8_t)i;
+        left += isnan(values[i]) != 0;
+    }
+    outcome->left_count = left;
+}
+
+/* The length of an ending such as e-05 or E3, or 0 if there is none. The text before is padded. */
+TW_INLINE uint32_t exponent_length(const char *end, int *exponent)
+{
+    const unsigned ones = (unsigned)end[-1] - '0', tens = (unsigned)end[-2] - '0';
+    const int digits = tens <= 9 ? 2 : 1;
+    const char sign = end[-digits - 1];
+    const int length = digits + (sign == '-' || sign == '+') + 1;
+
+    *exponent = (int)(tens <= 9 ? 10 * tens + ones : ones);
+    if (ones > 9 || *exponent > LARGEST_EXPONENT || (end[-length] | 0x20) != 'e')
+        return 0;
+    *exponent *= 1 - 2 * (sign == '-');
+    return (uint32_t)length;
+}
+
+/* Tries the cells that are left once more, without their exponents. */
+static void convert_scientific(const tw_spans *spans, uint8_t mark, double *values,
+                               tw_conversion *outcome)
+{
+    static const double POWERS[LARGEST_EXPONENT + 1] = {
+        1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+        1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
+    };
+    tw_spans significands;
+    exponents powers;
+    uint8_t origin[TW_TILE];
+    int64_t count = 0;
+
+    for (int k = 0; k < outcome->left_count; k++) {
+        const uint32_t begin = spans->begin[outcome->left[k]], end = spans->end[outcome->left[k]];
+        int exponent = 0;
+        const uint32_t length = end - begin > 2 ? exponent_length(spans->text + end, &exponent) : 0;
+        if (length == 0 || length >= end - begin)
+            continue;
+        significands.begin[count] = begin;
+        significands.end[count] = end - length;
+        powers.up[count] = POWERS[tw_max(-exponent, 0)];
+        powers.down[count] = POWERS[tw_max(exponent, 0)];
+        origin[count++] = outcome->left[k];
+    }
+    if (count == 0)
+        return;
+
+    double results[TW_TILE];
+    for (int64_t at = count; at % TW_LANES != 0; at++)
+        powers.up[at] = powers.down[at] = 1.0;
+    significands.text = spans->text;
+    significands.count = count;
+    convert(&significands, mark, &powers, results, outcome);
+    for (int64_t i = 0; i < count; i++)
+        values[origin[i]] = results[i];
+    list_left(spans->count, values, outcome);
+}
+
+void TW_VARIANT(tw_convert_plain)(tw_spans *spans, char decimal_mark, double *values,
+                                  tw_conversion *outcome)
+{
+    outcome->met_mark = outcome->met_fraction = false;
+    outcome->left_count = 0;
+    if (convert(spans, (uint8_t)decimal_mark, NULL, values, outcome)) {
+        list_left(spans->count, values, outcome);
+        convert_scientific(spans, (uint8_t)decimal_mark, values, outcome);
+    }
 }

@@ -46,21 +46,22 @@ enum { TW_TILE = 128 };
 typedef struct tw_spans {
     const char *text;
     int64_t count;
-    uint32_t begin[TW_TILE + TW_MAX_LANES], end[TW_TILE + TW_MAX_LANES];
+    uint32_t begin[TW_TILE], end[TW_TILE];
 } tw_spans;
 
-/* What the converter met, as bits. */
-enum {
-    TW_MET_OTHER = 1,   /* a cell that it left as NaN */
-    TW_MET_MARK = 2,    /* a decimal mark */
-    TW_MET_FRACTION = 4 /* a decimal mark that could not be a thousands mark instead */
-};
+typedef struct tw_conversion {
+    bool met_mark;     /* a decimal mark */
+    bool met_fraction; /* one that could not be a thousands mark instead */
+    int left_count;
+    uint8_t left[TW_TILE]; /* the cells that it left as NaN, in order */
+} tw_conversion;
 
 /*
- * Converts cells such as -12.5, of up to 23 digits and without leading zeros, with correct
- * rounding. It writes `count` values and may change the spans past their count.
+ * Converts cells such as -12.5 and 1.25e-3 with correct rounding, and leaves those with leading
+ * zeros, very many digits or a large exponent. It may change the spans past their count.
  */
-typedef unsigned tw_convert_plain_kernel(tw_spans *spans, char decimal_mark, double *values);
+typedef void tw_convert_plain_kernel(tw_spans *spans, char decimal_mark, double *values,
+                                     tw_conversion *outcome);
 TW_DECLARE_VARIANTS(tw_convert_plain_kernel, tw_convert_plain);
 
 #endif

@@ -130,7 +130,10 @@ static bool numeric_at_heart(const tw_evidence *evidence, bool mostly_typed)
         return false;
     if (evidence->text_levels > TW_FEW_LEVELS) /* ticket numbers, some of which have letters */
         return mostly_typed && fractions;
-    return mostly_typed || fractions || evidence->numeric_levels > TW_FEW_LEVELS;
+    const int64_t cells = evidence->numbers + evidence->dates + evidence->strays;
+    const bool seldom_repeated = 2 * evidence->numeric_levels > cells;
+    return mostly_typed || evidence->numeric_levels > TW_FEW_LEVELS ||
+           (fractions && seldom_repeated);
 }
 
 tw_column_kind tw_kind_of(const tw_evidence *evidence, tw_want want)
