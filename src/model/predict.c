@@ -81,6 +81,9 @@ tw_status tw_model_score_table(const tw_model *model, const tw_data *table,
     const int64_t outputs = model->info.outputs;
     tw_design design = {0};
 
+    if (table->given[TW_EXPOSURE].name && tw_model_link(model) != TW_LINK_LOG)
+        return TW_FAIL(err, TW_ERROR_USAGE, "an exposure needs a model with a log link");
+
     /* A gap or an infinity would show in the scores, so a clean array is read only once. */
     bool scored = false;
     if (tw_plan_may_trust(model->plan, table)) {

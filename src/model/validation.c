@@ -195,7 +195,7 @@ static void report_folds(const fold_run *run, tw_buffer *metrics)
         return;
     }
     tw_scorecard_list(&run->card, "cv", metrics);
-    if (asked->l1.cv || asked->l2.cv)
+    if (run->whole->model->info.path.cv_loss)
         tw_notes_add(notes, "cv_optimistic",
                      "the same rows chose the penalty, so the cv metrics flatter it a little; "
                      "--holdout gives a clean estimate");

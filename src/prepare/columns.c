@@ -158,6 +158,6 @@ tw_status tw_fail_missing(const tw_job *job, int64_t row, const char *column, tw
 tw_status tw_fail_width(const tw_data *table, int64_t wanted, tw_error *err)
 {
     return TW_FAIL(err, TW_ERROR_DATA,
-                   "the array has %" PRId64 " columns, but the model takes %" PRId64,
+                   "the data has %" PRId64 " columns, but the model takes %" PRId64,
                    tw_table_width(table), wanted);
 }

@@ -107,6 +107,8 @@ static tw_status apply(tw_job *job, const bool *selected, tw_error *err)
     if (job->plan->whole_array) {
         if (can_borrow_whole(job))
             return design_by_array(job, err);
+        if (!job->plan->feature_names && tw_table_width(job->table) < job->plan->feature_count)
+            return tw_fail_width(job->table, job->plan->feature_count, err);
 
         tw_plan *by_terms = NULL;
         TW_CHECK(tw_plan_term_for_each_feature(job->plan, &job->design->arena, &by_terms, err));

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "read/cell.h"
 
-enum { MOST_TWINS_NAMED = 5 };
+enum { MOST_TWINS_NAMED = 5, EXACT_DIGITS = 15 };
 
 /* What a level sorts by. `value` is 0 unless the levels are numbered. */
 typedef struct sort_key {
@@ -36,17 +36,18 @@ static bool is_gap_word(const char *name)
     return tw_is_missing(&(tw_missing){0}, (tw_text){name, strlen(name)});
 }
 
-tw_status tw_column_find_gap_words(tw_column *text, int64_t rows, tw_arena *arena, tw_error *err)
+tw_status tw_column_find_gap_words(tw_column *text, int64_t rows, bool numbered, tw_arena *arena,
+                                   tw_error *err)
 {
     int32_t words = 0;
     for (int32_t code = 0; code < text->level_count; code++) {
         double value = 0.0;
         if (is_gap_word(text->levels[code]))
             words++;
-        else if (!parse_level(text->levels[code], &value))
+        else if (!numbered && !parse_level(text->levels[code], &value))
             return TW_OK;
     }
-    if (words == 0)
+    if (words == 0 || (words == text->level_count && !numbered))
         return TW_OK;
 
     int32_t *recoded = TW_NEW(arena, int32_t, text->level_count);
@@ -61,22 +62,14 @@ tw_status tw_column_find_gap_words(tw_column *text, int64_t rows, tw_arena *aren
     return TW_OK;
 }
 
-/* Whether respelling a number would lose something: the zeros of "007", or the digits of a key. */
-static bool keeps_its_spelling(const char *name, double value)
+/* Appends a level's name. "10.0" is 10, but other spellings may matter, as in "007" or "1.10". */
+static void append_level(tw_buffer *text, const char *name, bool numbered)
 {
-    return (name[0] == '0' && name[1] >= '0' && name[1] <= '9') || fabs(value) >= 1e15;
-}
-
-/* Appends a level under the one name that all its spellings share. */
-static void append_level(tw_buffer *text, const sort_key *key, bool numbered)
-{
-    char number[TW_NUMBER_TEXT_SIZE];
-    const char *name = key->name;
-    if (numbered && name[0] && !keeps_its_spelling(name, key->value)) {
-        tw_number_text(key->value + 0.0, number);
-        name = number;
-    }
-    tw_buffer_append(text, name, strlen(name) + 1);
+    const char *point = numbered ? strchr(name, '.') : NULL;
+    const bool whole = point && point > name && tw_is_digit(point[-1]) &&
+                       point - name <= EXACT_DIGITS && point[1 + strspn(point + 1, "0")] == '\0';
+    tw_buffer_append(text, name, whole ? (size_t)(point - name) : strlen(name));
+    tw_buffer_append(text, "", 1);
 }
 
 /* Fills `keys` with the levels in use, and says whether they are numbered. */
@@ -108,7 +101,7 @@ tw_status tw_levels_learn(const tw_column *text, const double *code_weight, tw_a
     TW_TRY(tw_arena_check(&scratch, err));
     const bool numbered = gather_keys(text, code_weight, keys, &count);
     for (int64_t i = 0; i < count; i++)
-        append_level(&spelt, &keys[i], numbered);
+        append_level(&spelt, keys[i].name, numbered);
     TW_TRY(tw_buffer_check(&spelt, err));
 
     const char *name = tw_arena_slice(arena, spelt.bytes, spelt.size);

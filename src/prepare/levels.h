@@ -35,8 +35,9 @@ void tw_date_text(double days, char text[TW_NUMBER_TEXT_SIZE]);
 /* Spells out a column of numbers or dates. Text stays as it is. */
 tw_status tw_column_as_text(tw_column *column, int64_t rows, tw_arena *arena, tw_error *err);
 
-/* Where every other level is a number, makes NA and the like gaps, as they are among numbers. */
-tw_status tw_column_find_gap_words(tw_column *text, int64_t rows, tw_arena *arena, tw_error *err);
+/* Among numbers, makes NA and the like gaps. `numbered` is true where training showed that. */
+tw_status tw_column_find_gap_words(tw_column *text, int64_t rows, bool numbered, tw_arena *arena,
+                                   tw_error *err);
 
 /* The levels of the codes that have some weight. They live in `arena`. */
 tw_status tw_levels_learn(const tw_column *text, const double *code_weight, tw_arena *arena,

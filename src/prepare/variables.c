@@ -18,7 +18,10 @@ static bool is_named(const tw_data *table, int64_t position, const char *name)
            tw_is(tw_column_name(table, position, &scratch), name);
 }
 
-/* By name, where both sides have names, else by position. */
+/*
+ * By name, where both sides have names. Otherwise the table must have the columns of training, or
+ * just those of the model, in order.
+ */
 static tw_status locate_sources(tw_job *job, tw_error *err)
 {
     const tw_plan *plan = job->plan;
@@ -26,8 +29,9 @@ static tw_status locate_sources(tw_job *job, tw_error *err)
     const int64_t width = tw_table_width(table);
     const bool named = table->layout == TW_TABLE_COLUMNS || table->names || table->libsvm;
     const bool as_trained =
-        job->draft || (plan->unnamed && width == plan->width &&
-                       (!named || tw_table_lookup(table, plan->variables[0].name) < 0));
+        job->draft ||
+        (width == plan->width &&
+         (!named || (plan->unnamed && tw_table_lookup(table, plan->variables[0].name) < 0)));
     if (!as_trained && !named && (plan->unnamed || width != plan->variable_count))
         return tw_fail_width(table, plan->unnamed ? plan->width : plan->variable_count, err);
 
@@ -111,7 +115,8 @@ static tw_status bind_source(const tw_job *job, int64_t index, tw_worker *worker
                                 &worker->design, column, worker->err));
     else if (column->kind == TW_COLUMN_TEXT && !job->options->na &&
              (job->draft || job->plan->variables[index].levels.numbered))
-        TW_CHECK(tw_column_find_gap_words(column, job->rows, &worker->design, worker->err));
+        TW_CHECK(
+            tw_column_find_gap_words(column, job->rows, !job->draft, &worker->design, worker->err));
 
     /* The median comes first, since its arithmetic hides the wait for the column to reach cache. */
     if (job->draft && kind != TW_VARIABLE_FACTOR)
@@ -271,8 +276,18 @@ static void note_variable(const tw_job *job, const tw_plan_variable *variable)
         tw_notes_add(job->notes, "date", "%s: dates are used as years since %s", variable->name,
                      origin);
     }
-    if (variable->kind == TW_VARIABLE_FACTOR)
-        tw_levels_note_twins(&variable->levels, variable->name, job->notes);
+    if (variable->kind != TW_VARIABLE_FACTOR)
+        return;
+
+    const bool from_file = job->table->line_runs.size > 0;
+    if (from_file && !job->options->na && tw_levels_find(&variable->levels, "NA") != TW_UNSEEN)
+        tw_notes_add(job->notes, "na_level",
+                     "%s: 'NA' is a level like any other; --na NA makes it a missing value",
+                     variable->name);
+    if (variable->levels.count == 1)
+        tw_notes_add(job->notes, "single_level", "%s: every row has '%s', so it explains nothing",
+                     variable->name, tw_level_label(variable->levels.names[0]));
+    tw_levels_note_twins(&variable->levels, variable->name, job->notes);
 }
 
 tw_status tw_job_learn_variables(tw_job *job, tw_error *err)

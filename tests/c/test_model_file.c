@@ -37,6 +37,7 @@ static tw_model *sample_model(int which)
 {
     static const char *const SETTINGS[][7] = {
         {"loss", "softmax", "l2", "0.1", NULL},
+        {"l1", "cv", "cv", "2", "path-length", "2", NULL},
         {"model", "a*x0+b", "init", "a=1,b=0", NULL},
         {"categorical", "x0", "features", "x0,poly(x1,2)", "l2", "0.1", NULL},
     };

@@ -230,3 +230,15 @@ def test_weights_are_repeated_rows_and_saving_changes_nothing(rows):
     assert list(pickle.loads(pickle.dumps(weighted)).predict(frame, quiet=True)) == list(
         predictions
     )
+
+
+def test_versions_that_are_equal_as_numbers_stay_apart():
+    frame = pd.DataFrame({"v": ["1.1", "1.10", "1.2"] * 2, "y": [1.0, 5, 2, 1, 5, 2]})
+    assert fit(frame, target="y").predict(frame) == pytest.approx(list(frame.y))
+
+
+def test_an_array_stands_for_the_frame_that_it_came_from():
+    X, y = gappy()
+    frame = pd.DataFrame(X[100:, :2], columns=["a", "b"])
+    model = fit(frame, y[100:], features="b,a")
+    assert list(model.predict(frame.to_numpy())) == pytest.approx(list(model.predict(frame)))

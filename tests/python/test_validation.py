@@ -97,7 +97,7 @@ def test_softmax_metrics():
 def test_quantile_metrics():
     random, X, z, _ = sample()
     y = z + random.normal(size=len(z))
-    model = thalweg.fit(X[:300], y[:300], loss="quantile", quantile=0.8, method="adam", epochs=50)
+    model = thalweg.fit(X[:300], y[:300], loss="quantile", quantile=0.8)
     p = model.predict(X[300:])
     assert values(model.evaluate(X[300:], y[300:])) == pytest.approx(
         {
