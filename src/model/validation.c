@@ -145,6 +145,8 @@ static tw_options options_for_folds(const tw_fitting *whole)
     options.unseen = "average";
     if (options.path || options.l1.cv || options.l2.cv) {
         options.path = false;
+        options.path_length = -1;
+        options.path_ratio = NAN;
         options.l1 = (tw_numbers){.count = 1, .values = &info->l1};
         options.l2 = (tw_numbers){.count = 1, .values = &info->l2};
         options.standardize = info->standardized;
