@@ -138,7 +138,8 @@ tw_status tw_model_summary(const tw_model *model, char **text, tw_error *err)
     print_title(&out, model);
     tw_say_facts(model, print_fact, &out);
     if (info->outcome != TW_DIVERGED) {
-        print_coefficients(&out, model);
+        if (tw_parameter_count(info) > 0)
+            print_coefficients(&out, model);
         if (info->path.length > 0)
             print_path(&out, info);
         print_metrics(&out, info->metrics, info->metric_count);
@@ -156,22 +157,31 @@ tw_status tw_findings_summary(const tw_findings *findings, char **text, tw_error
     return tw_buffer_release(&out, text, err);
 }
 
+/* The row of the trace that the run returned, which early stopping may take from before its end. */
+static const double *returned_iterate(const tw_model_info *info)
+{
+    for (int64_t row = info->trace.rows; info->outcome != TW_DIVERGED && row-- > 0;)
+        if (tw_trace_row(&info->trace, row)[TW_TRACE_OBJECTIVE] == info->objective)
+            return tw_trace_row(&info->trace, row);
+    return NULL;
+}
+
 static void add_run(tw_grid *grid, const tw_model_info *info)
 {
     enum { MOST_PARAMETERS = 4 };
     const bool diverged = info->outcome == TW_DIVERGED;
-    const double *last = info->trace.rows ? tw_trace_row(&info->trace, info->trace.rows - 1) : NULL;
+    const double *row = returned_iterate(info);
     const int64_t size = info->trace.columns - TW_TRACE_PARAMETERS;
     tw_buffer point = {0};
 
-    if (last && !diverged && size > 0 && size <= MOST_PARAMETERS)
-        tw_say_vector(&point, size, last + TW_TRACE_PARAMETERS, 0);
+    if (row && size > 0 && size <= MOST_PARAMETERS)
+        tw_say_vector(&point, size, row + TW_TRACE_PARAMETERS, 0);
     tw_grid_add(grid, tw_run_label(info));
     tw_grid_add(grid, tw_outcome_name(info->outcome));
     tw_grid_add(grid, tw_figure_count(info->iterations).text);
     add_number(grid, diverged ? NAN : info->objective, 8);
     add_number(grid, diverged ? NAN : info->grad_norm, 3);
-    add_number(grid, diverged || !last ? NAN : last[TW_TRACE_HOLDOUT], 6);
+    add_number(grid, row ? row[TW_TRACE_HOLDOUT] : NAN, 6);
     tw_grid_add(grid, point.size ? point.bytes : "");
     grid->cells.failed |= point.failed;
     tw_buffer_free(&point);

@@ -111,7 +111,8 @@ const char *tw_objective_name(const tw_model_info *info)
 {
     if (!info->loss)
         return "f";
-    return tw_is(info->loss, "squared") && info->l1 == 0.0 && info->l2 == 0.0 ? "mse" : "loss";
+    const bool penalised = info->l1 > 0.0 || info->l2 > 0.0 || info->path.length > 0;
+    return tw_is(info->loss, "squared") && !penalised ? "mse" : "loss";
 }
 
 static void say_iterations(tw_buffer *out, int64_t iterations)
@@ -205,7 +206,8 @@ static void say_objective(tw_buffer *out, const tw_model_info *info)
         return;
     tw_buffer_print(out, "%s", tw_figure_digits(info->objective, 8).text);
     if (isfinite(info->gap) && info->gap > 0.0)
-        tw_buffer_print(out, ", within about %.2g of the minimum", info->gap);
+        tw_buffer_print(out, ", within about %s of the minimum",
+                        tw_figure_digits(info->gap, 2).text);
     else if (isfinite(info->grad_norm))
         tw_buffer_print(out, ", gradient norm %.2g", info->grad_norm);
 }
@@ -229,7 +231,8 @@ static void say_dispersion(tw_buffer *out, const tw_model_info *info)
 
 static void say_aic(tw_buffer *out, const tw_model_info *info)
 {
-    tw_buffer_print(out, "%s", tw_figure_digits(info->aic, 8).text);
+    if (isfinite(info->aic))
+        tw_buffer_print(out, "%s", tw_figure_digits(info->aic, 8).text);
 }
 
 void tw_say_facts(const tw_model *model, tw_fact_sink sink, void *context)

@@ -62,7 +62,7 @@ class Report:
     def title(self, run=0):
         """The name-value pairs that the title gives for a run."""
         readings = self.page.locator("#readout .run").nth(run).locator("span:has(> .name)")
-        pairs = (text.strip().rsplit(" ", 1) for text in readings.all_text_contents())
+        pairs = (text.strip().rsplit(" = ", 1) for text in readings.all_text_contents())
         return {name: as_number(value) for name, value in pairs}
 
     def traces(self, plot, role):

@@ -12,7 +12,8 @@ function tameValues(runs, valuesOf) {
 
 /** A log axis has no place for iteration 0, so it plots t + 1 and labels that as t. */
 function iterationAxis(theme, last, log) {
-  if (!log) return axis(theme, "iteration", { range: padded([0, last], 0.025) });
+  const dtick = last < 8 ? 1 : undefined;
+  if (!log) return axis(theme, "iteration", { range: padded([0, last], 0.025), dtick });
   const ticks = [0];
   for (let tick = 1; tick <= last; tick *= 10) ticks.push(tick);
   return axis(theme, "iteration", {

@@ -66,10 +66,11 @@ function resultSection(report, title, stillModel) {
   if (runs.length > 1) return section(title, row([runsCard(report), stillModel]), noteList(runs));
   const facts = [factCard(report.facts), metrics && metricCard(metrics)];
   const numbers =
-    estimates && coefficientCard(estimates, report.is_fit ? "Coefficients" : "Last point");
+    estimates?.rows.length > 0 &&
+    coefficientCard(estimates, report.is_fit ? "Coefficients" : "Last point");
   const plots = [stillModel, ...diagnosticCharts(report)].filter(Boolean);
   if (estimates?.rows.length > 8) return section(title, row([stack(facts), numbers]), row(plots));
-  if (!numbers?.classList.contains("wide"))
+  if (!numbers || !numbers.classList.contains("wide"))
     return section(title, row([facts, numbers]), row(plots));
   return section(
     title,
@@ -90,9 +91,10 @@ function pageSections(report) {
   const timeline = new Timeline(report.runs, report.path?.chosen);
   if (timeline.steps.length < 2)
     return [resultSection(report, null, report.view && modelChart(report, timeline))];
+  const title = report.path ? "Along the path" : "How it was found";
   if (report.descent_first)
     return [journeySection(report, timeline, null), resultSection(report, "The result")];
-  return [resultSection(report, null), journeySection(report, timeline, "How it was found")];
+  return [resultSection(report, null), journeySection(report, timeline, title)];
 }
 
 const pageData = JSON.parse(document.getElementById("report-data").textContent);

@@ -12,6 +12,7 @@ function penaltyAxis(theme, { penalty, penalty_name }) {
 }
 
 function chosenMark(theme, path) {
+  if (path.chosen < 0) return []; // the path diverged
   const x = path.penalty[path.chosen];
   const line = { color: theme.muted, width: 1, dash: "dash" };
   return [{ type: "line", yref: "paper", x0: x, x1: x, y0: 0, y1: 1, line }];

@@ -6,7 +6,12 @@ import { swatch } from "./theme.js";
 const MOST_PARAMETERS_READ_OUT = 4;
 
 function reading(name, value, className = "") {
-  return element("span", { className }, element("span", { className: "name" }, name), ` ${value} `);
+  return element(
+    "span",
+    { className },
+    element("span", { className: "name" }, `${name} =`),
+    ` ${value} `,
+  );
 }
 
 function runReadout(report, index, frame, step) {

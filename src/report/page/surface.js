@@ -107,7 +107,11 @@ export function surfaceChart(report, timeline, terrain) {
         runs.flatMap((run, i) => {
           const { x, y, z } = pathOnSurface(terrain, grid, run, frames[i], lift);
           const color = theme.series(i);
-          const end = { x: x.slice(-1), y: y.slice(-1), z: z.slice(-1).map((at) => at && at + 2 * lift) };
+          const end = {
+            x: x.slice(-1),
+            y: y.slice(-1),
+            z: z.slice(-1).map((at) => at && at + 2 * lift),
+          };
           return [
             { ...scatter, mode: "lines", x, y, z, line: { color, width: 5 } },
             { ...scatter, mode: "markers", ...end, marker: { color, size: 5 }, meta: "cursor" },

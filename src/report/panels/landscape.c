@@ -178,7 +178,7 @@ tw_status tw_page_add_landscape(tw_page *page, tw_error *err)
     tw_status status = TW_OK;
     tw_height height = {0};
 
-    if (page->on_path || !page->has_parameters || !page->moves)
+    if (page->on_path || !page->has_parameters || !page->same_penalty || !page->moves)
         return TW_OK;
     TW_TRY(tw_height_open(&height, page, err));
     if (height.exact && height.exact->size != tw_parameter_count(&page->best->info))

@@ -30,6 +30,7 @@ typedef struct tw_page {
     bool moves;            /* some run has more than one frame */
     bool on_path;          /* the slider moves along a path of penalties */
     bool same_features;    /* in every run */
+    bool same_penalty;     /* which a fallback ridge in one run would spoil */
     bool has_parameters;   /* in every frame of every run */
     bool ships_parameters; /* and the page holds them */
     tw_frames *frames;     /* for each run */

@@ -53,7 +53,7 @@ tw_status tw_page_add_path(tw_page *page, tw_error *err)
         nonzero =
             tw_json_then(nonzero, json_integer(tw_count_nonzero(width, path->coef + i * width)));
     json_t *object = json_pack(
-        "{ss so sI so so so so}", "penalty_name", by_l1 ? "l1" : "l2", "penalty",
+        "{ss so sI so so so so}", "penalty_name", by_l1 ? "L1" : "L2", "penalty",
         tw_json_figures(path->length, by_l1 ? path->l1 : path->l2, 1), "chosen",
         (json_int_t)path->chosen, "nonzero", nonzero, "cv_loss",
         tw_json_figures(path->length, path->cv_loss, 1), "cv_std_err",

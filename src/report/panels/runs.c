@@ -124,13 +124,14 @@ static void survey(tw_page *page)
 
     page->best = page->report->runs[0];
     page->on_path = page->report->run_count == 1 && first->path.length > 1;
-    page->same_features = page->has_parameters = true;
+    page->same_features = page->same_penalty = page->has_parameters = true;
     for (int run = 0; run < page->report->run_count; run++) {
         const tw_model_info *info = tw_page_info(page, run);
         const tw_model_info *best = &page->best->info;
         const int64_t size = tw_parameter_count(info);
 
         page->same_features &= info->features == first->features && info->outputs == first->outputs;
+        page->same_penalty &= info->l1 == first->l1 && info->l2 == first->l2;
         page->has_parameters &=
             size > 0 && size == tw_parameter_count(first) &&
             (page->on_path ||
