@@ -9,13 +9,13 @@
 #define THALWEG_THALWEG_H
 
 #include <thalweg/data.h>
+#include <thalweg/diagnostics.h>
 #include <thalweg/fit.h>
 #include <thalweg/minimize.h>
 #include <thalweg/model.h>
 #include <thalweg/options.h>
 #include <thalweg/predict.h>
 #include <thalweg/report.h>
-#include <thalweg/spectrum.h>
 #include <thalweg/status.h>
 
 #endif

@@ -98,6 +98,12 @@ static PyObject *json(PyObject *self, PyObject *unused)
     return text_by(tw_model_json, self);
 }
 
+/* NULL only for lack of memory, even if there are no rows. */
+static double *new_numbers(int64_t count)
+{
+    return reallocarray(NULL, count + 1, sizeof(double));
+}
+
 static PyObject *predict(PyObject *self, PyObject *args)
 {
     const tw_model *model = model_of(self);
@@ -110,7 +116,7 @@ static PyObject *predict(PyObject *self, PyObject *args)
         return NULL;
     const int64_t width = tw_predict_width(model, call.options);
     const int64_t count = tw_data_rows(data) * width;
-    double *values = malloc(count * sizeof *values + 1);
+    double *values = new_numbers(count);
     const tw_status status =
         values ? tw_predict(model, data, call.options, values, &findings, &call.error)
                : TW_ERROR_MEMORY;
@@ -122,6 +128,24 @@ static PyObject *predict(PyObject *self, PyObject *args)
         free(values);
     tw_findings_free(findings);
     return result;
+}
+
+static PyObject *path_scores(PyObject *self, PyObject *args)
+{
+    const tw_model *model = model_of(self);
+    const tw_model_info *info = tw_model_describe(model);
+    library_call call;
+
+    const tw_data *data = call_begin_on_data(&call, args);
+    if (!data)
+        return NULL;
+    const int64_t count = tw_data_rows(data) * info->path.length * info->outputs;
+    double *scores = new_numbers(count);
+    if (call_end(&call, scores ? tw_path_scores(model, data, call.options, scores, &call.error)
+                               : TW_ERROR_MEMORY))
+        return view_adopt(scores, count);
+    free(scores);
+    return NULL;
 }
 
 static PyObject *evaluate(PyObject *self, PyObject *args)
@@ -151,6 +175,7 @@ static PyMethodDef model_methods[] = {
     {"summary", summary, METH_NOARGS, NULL},
     {"json", json, METH_NOARGS, NULL},
     {"predict", predict, METH_VARARGS, NULL},
+    {"path_scores", path_scores, METH_VARARGS, NULL},
     {"evaluate", evaluate, METH_VARARGS, NULL},
     {"outcome", describe_outcome, METH_NOARGS, NULL},
     {"field", describe_field, METH_O, NULL},

@@ -5,7 +5,7 @@
 #include <cblas.h>
 #include <math.h>
 #include <stdlib.h>
-#include <thalweg/spectrum.h>
+#include <thalweg/diagnostics.h>
 
 #include "base/threads.h"
 #include "base/vector.h"

@@ -77,7 +77,7 @@ CASES = [
     ("LogisticRegression", CANCER, LIBLINEAR | {"solver": "liblinear", "l1_ratio": 1, "C": 0.03}),
     ("LogisticRegression", WINE, NEWTON | {"class_weight": {"a": 3}}),
     ("LogisticRegression", IRIS, SAGA | {"l1_ratio": 0.5, "C": 0.1}),
-    ("LogisticRegressionCV", CANCER, NEWTON | {"Cs": 4, "scoring": "neg_log_loss"}),
+    ("LogisticRegressionCV", CANCER, NEWTON | {"Cs": [0.01, 0.3, 10], "scoring": "neg_log_loss"}),
     ("LogisticRegressionCV", IRIS, NEWTON | {"Cs": [0.1, 1], "use_legacy_attributes": False}),
     (
         "LogisticRegressionCV",

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 QUICKER = {
     "LassoCV": {"alphas": 5},
     "ElasticNetCV": {"alphas": 5},
-    "LogisticRegressionCV": {"Cs": 3},
+    "LogisticRegressionCV": {"Cs": 3, "cv": 3},
 }
 ESTIMATORS = [
     getattr(thalweg.sklearn, name)(**QUICKER.get(name, {})) for name in thalweg.sklearn.__all__

@@ -11,7 +11,7 @@ from sklearn.utils import assert_all_finite
 
 from thalweg import _core, _rows
 from thalweg._model import Model
-from thalweg._records import Path, warn
+from thalweg._records import warn
 from thalweg._settings import encode
 from thalweg.sklearn._inputs import Array, Rows, is_plain
 
@@ -47,15 +47,31 @@ def solve(estimator: Any, rows: Rows, **options: Any) -> Model:
     return model
 
 
-def solve_path(estimator: Any, rows: Rows, l1: Array, l2: Array, **options: Any) -> Path:
-    """One fit for each pair of penalties, in the order given."""
-    order = np.argsort(-(l1 + l2), kind="stable")  # each fit starts from a simpler one
-    lists = {name: values[order] for name, values in (("l1", l1), ("l2", l2)) if values.any()}
-    fits = solve(estimator, rows, path=True, **(lists or {"l2": l2}), **options).path
-    if fits is None or len(fits.l1) != len(l1):
-        raise ValueError("a fit on one fold has no finite optimum; raise the weakest penalty")
-    back = np.argsort(order)
-    return fits._replace(intercept=fits.intercept[back], coef=fits.coef[back])
+class PathFits:
+    """One fit for each pair of penalties. Results come in the order that those were given."""
+
+    def __init__(self, estimator: Any, rows: Rows, l1: Array, l2: Array, **options: Any) -> None:
+        order = np.argsort(-(l1 + l2), kind="stable")  # each fit starts from a simpler one
+        lists = {name: values[order] for name, values in (("l1", l1), ("l2", l2)) if values.any()}
+        self._model = solve(estimator, rows, path=True, **(lists or {"l2": l2}), **options)
+        fits = self._model.path
+        if fits is None or len(fits.l1) != len(l1):
+            raise ValueError("a fit on one fold has no finite optimum; raise the weakest penalty")
+        self._fits = fits
+        self._back: Any = np.argsort(order) if (np.diff(order) < 0).any() else slice(None)
+
+    def parameters(self) -> Array:
+        """By penalty and output: the coefficients, then the intercept."""
+        joined = np.concatenate([self._fits.coef, self._fits.intercept[..., np.newaxis]], axis=-1)
+        return np.asarray(joined.reshape(len(joined), -1, joined.shape[-1])[self._back])
+
+    def scores(self, X: Any) -> Array:
+        """By row, penalty and output.
+
+        NumPy could multiply these, but its threads then spin for a while, and slow the next fit.
+        """
+        scores = np.frombuffer(self._model._handle.path_scores(_rows.borrow(X, {}), {}))
+        return np.asarray(scores.reshape(X.shape[0], len(self._fits.l1), -1)[:, self._back])
 
 
 def steps(model: Model) -> int:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn import linear_model, svm
 
-from thalweg.sklearn._base import Classifier, Logistic, solve, solve_path, steps
+from thalweg.sklearn._base import Classifier, Logistic, solve, steps
 from thalweg.sklearn._inputs import Array, Rows, check_rows, class_factors, encode_classes
 
 
@@ -38,24 +38,21 @@ class LogisticFits(Logistic):
             return rows
         return rows.reweighted(class_factors(self.class_weight, self.classes_, rows)[rows.y])
 
-    def _solve(self, rows: Rows, C: float | Array, share: float) -> tuple[Array, Array, int]:
-        """The coefficients (outputs, p) and intercepts, after an axis for C if it has one."""
-        strength: Any = 1 / (C * rows.total_weight)
-        l1, l2 = share * strength, (1 - share) * strength
-        binary = len(self.classes_) == 2
-        options = {
-            "loss": "logistic" if binary else "softmax",
+    def _objective(self, rows: Rows, C: float | Array, share: float) -> dict[str, Any]:
+        strength = 1 / (C * rows.total_weight)
+        return {
+            "loss": "logistic" if len(self.classes_) == 2 else "softmax",
+            "l1": share * strength,
+            "l2": (1 - share) * strength,
             "intercept_scale": _intercept_scale(self) if self.solver == "liblinear" else None,
         }
-        if isinstance(C, np.ndarray):
-            fits = solve_path(self, rows, l1, l2, **options)
-            coef, intercept, iterations = fits.coef, fits.intercept, 1
-        else:
-            model = solve(self, rows, l1=l1, l2=l2, **options)
-            coef, intercept, iterations = model.coef, np.array(model.intercept), steps(model)
-        if binary:
-            return coef[..., np.newaxis, :], intercept[..., np.newaxis], iterations
-        return coef, intercept, iterations
+
+    def _fit_at(self, rows: Rows, C: float, share: float) -> int:
+        """Sets the coefficients and intercepts, and returns the number of steps."""
+        model = solve(self, rows, **self._objective(rows, C, share))
+        self.coef_ = np.array(model.coef, rows.X.dtype, ndmin=2)
+        self.intercept_ = np.array(model.intercept, rows.X.dtype, ndmin=1)
+        return steps(model)
 
 
 class LogisticRegression(LogisticFits, linear_model.LogisticRegression):
@@ -64,8 +61,7 @@ class LogisticRegression(LogisticFits, linear_model.LogisticRegression):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         rows = self._weigh_classes(self._check_classes(X, y, sample_weight))
         C = np.inf if self.penalty is None else self.C
-        coef, intercept, iterations = self._solve(rows, C, l1_share(self.penalty, self.l1_ratio))
-        self.coef_, self.intercept_ = coef.astype(rows.X.dtype), intercept.astype(rows.X.dtype)
+        iterations = self._fit_at(rows, C, l1_share(self.penalty, self.l1_ratio))
         self.n_iter_ = np.array([iterations], np.int32)
         return self
 

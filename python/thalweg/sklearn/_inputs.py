@@ -35,6 +35,10 @@ class Rows(NamedTuple):
     def reweighted(self, factors: Array) -> Rows:
         return self._replace(weights=factors if self.weights is None else factors * self.weights)
 
+    def take(self, indices: Array) -> Rows:
+        weights = None if self.weights is None else self.weights[indices]
+        return Rows(self.X[indices], self.y[indices], weights)
+
     def only(self, indices: Array) -> Rows:
         """A fold. The other rows get no weight, so X is shared, not copied."""
         return self.reweighted(np.bincount(indices, minlength=len(self.y)).astype(float))

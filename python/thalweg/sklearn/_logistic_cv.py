@@ -10,6 +10,7 @@ from scipy.special import log_softmax
 from sklearn import linear_model
 from sklearn.metrics import get_scorer
 
+from thalweg.sklearn._base import PathFits
 from thalweg.sklearn._classifiers import LogisticFits, LogisticRegression, l1_share
 from thalweg.sklearn._inputs import Array, Rows, split
 
@@ -43,18 +44,15 @@ class LogisticRegressionCV(LogisticFits, linear_model.LogisticRegressionCV):
     def _fit_fold(
         self, rows: Rows, given: Rows, fold: tuple[Array, Array], share: float
     ) -> tuple[Array, Array]:
-        train, test = fold
-        coef, intercept, _ = self._solve(rows.only(train), self.Cs_, share)
-        weights = None if given.weights is None else given.weights[test]
-        scores = self._score_path(Rows(rows.X[test], rows.y[test], weights), coef, intercept)
-        return np.concatenate([coef, intercept[..., np.newaxis]], axis=-1), scores
+        training, test = rows.only(fold[0]), given.take(fold[1])
+        fits = PathFits(self, training, **self._objective(training, self.Cs_, share))
+        path = fits.parameters()
+        if self.scoring in (None, "warn", "accuracy", "neg_log_loss"):
+            return path, self._score_all(test, fits.scores(test.X))
+        return path, np.array([self._score_one(test, fit[:, :-1], fit[:, -1]) for fit in path])
 
-    def _score_path(self, test: Rows, coef: Array, intercept: Array) -> Array:
-        if self.scoring not in (None, "warn", "accuracy", "neg_log_loss"):
-            return np.array(
-                [self._score_one(test, *fit) for fit in zip(coef, intercept, strict=True)]
-            )
-        z = (test.X @ coef.reshape(-1, coef.shape[-1]).T).reshape(-1, *intercept.shape) + intercept
+    def _score_all(self, test: Rows, z: Array) -> Array:
+        """The two usual scores, for every C at once: a scorer costs more than a small fit."""
         if len(self.classes_) == 2:
             z = np.concatenate([np.zeros_like(z), z], axis=-1)
         if self.scoring == "neg_log_loss":
@@ -77,11 +75,10 @@ class LogisticRegressionCV(LogisticFits, linear_model.LogisticRegressionCV):
         self.C_: Any = float(self.Cs_[at_C].mean())
         self.l1_ratio_: Any = float(shares[at_share].mean())
         if self.refit:
-            coef, intercept, _ = self._solve(rows, self.C_, self.l1_ratio_)
+            self._fit_at(rows, self.C_, self.l1_ratio_)
         else:
             mean = paths[np.arange(len(paths)), at_share, at_C].mean(axis=0)
-            coef, intercept = mean[:, :-1], mean[:, -1]
-        self.coef_, self.intercept_ = coef.copy(), intercept.copy()
+            self.coef_, self.intercept_ = mean[:, :-1], mean[:, -1]
 
     def _use_legacy_shapes(self, has_ratios: bool) -> None:
         """Dicts by class, with C before the l1 ratio, whose axis is there only if it was given."""

@@ -12,17 +12,22 @@ from sklearn.metrics import get_scorer
 
 from thalweg import _core
 from thalweg._settings import encode
-from thalweg.sklearn._base import borrow, solve_path
+from thalweg.sklearn._base import PathFits, borrow
 from thalweg.sklearn._inputs import Array, Rows, check_rows, split
 from thalweg.sklearn._least_squares import LeastSquares, check_targets, each_target
 
 
-def _test_rows(rows: Rows, test: Array) -> Rows:
-    return Rows(rows.X[test], rows.y[test], None if rows.weights is None else rows.weights[test])
+def _mean_squared_errors(fits: PathFits, held: Rows) -> Array:
+    residuals = fits.scores(held.X)[..., 0]
+    residuals -= held.y[:, np.newaxis]
+    if held.weights is not None:
+        residuals *= np.sqrt(held.weights)[:, np.newaxis]
+    return np.asarray(np.einsum("ik,ik->k", residuals, residuals) / held.total_weight)
 
 
-def _mean_square(residuals: Array, weights: Array | None) -> Array:
-    return np.asarray(np.average(residuals**2, axis=0, weights=weights))
+def _column_products(vector: Array, X: Any) -> Array:
+    """Like the scores of a path, it keeps clear of NumPy's threads."""
+    return np.asarray(np.einsum("i,ij->j", vector, X) if isinstance(X, np.ndarray) else vector @ X)
 
 
 class ElasticNetSearch(LeastSquares):
@@ -39,12 +44,11 @@ class ElasticNetSearch(LeastSquares):
 
         errors = np.empty((*grids.shape, len(folds)))
         for fold, (train, test) in enumerate(folds):
-            training, held = rows.only(train), _test_rows(rows, test)
+            training, held = rows.only(train), rows.take(test)
             for place, (ratio, alphas) in enumerate(zip(ratios, grids, strict=True)):
                 l1, l2 = 2 * alphas * ratio, 2 * alphas * (1 - ratio)
-                fits = solve_path(self, training, l1, l2, loss="squared")
-                residuals = held.X @ fits.coef.T + (fits.intercept - held.y[:, np.newaxis])
-                errors[place, :, fold] = _mean_square(residuals, held.weights)
+                fits = PathFits(self, training, l1, l2, loss="squared")
+                errors[place, :, fold] = _mean_squared_errors(fits, held)
 
         best = np.unravel_index(errors.mean(axis=2).argmin(), grids.shape)
         self.alpha_ = float(grids[best])
@@ -62,7 +66,7 @@ class ElasticNetSearch(LeastSquares):
         if not ratios.all():
             raise ValueError("l1_ratio=0 has no largest useful alpha: list the alphas to try")
         residuals = rows.y - (np.average(rows.y, weights=rows.weights) if self.fit_intercept else 0)
-        pulls = (residuals if rows.weights is None else residuals * rows.weights) @ rows.X
+        pulls = _column_products(residuals * (1 if rows.weights is None else rows.weights), rows.X)
         largest = np.max(pulls if self.positive else np.abs(pulls)) / rows.total_weight
         floor = np.finfo(float).resolution
         if not largest > floor:  # or NaN, which the fit will refuse
@@ -133,10 +137,10 @@ class RidgeCV(LeastSquares, linear_model.RidgeCV):
         return self._score(rows, results)
 
     def _score_fold(self, rows: Rows, alphas: Array, train: Array, test: Array) -> Array:
-        training, held = rows.only(train), _test_rows(rows, test)
+        training, held = rows.only(train), rows.take(test)
         l2 = 2 * alphas / training.total_weight
-        fits = [solve_path(self, t, 0 * l2, l2, loss="squared") for t in each_target(training)]
-        return self._score(held, np.stack([held.X @ f.coef.T + f.intercept for f in fits], axis=1))
+        fits = [PathFits(self, t, 0 * l2, l2, loss="squared") for t in each_target(training)]
+        return self._score(held, np.stack([f.scores(held.X)[..., 0] for f in fits], axis=1))
 
     def _score(self, rows: Rows, predictions: Array) -> Array:
         scorer = get_scorer(self.scoring or "r2")

@@ -1,10 +1,17 @@
-/* Least-squares diagnostics. Each needs memory for min(rows, features)^2 numbers. */
-#ifndef THALWEG_SPECTRUM_H
-#define THALWEG_SPECTRUM_H
+/* What a caller needs to judge a design, or to choose a penalty in its own way. */
+#ifndef THALWEG_DIAGNOSTICS_H
+#define THALWEG_DIAGNOSTICS_H
 
 #include <thalweg/data.h>
+#include <thalweg/model.h>
 
 TW_BEGIN_DECLS
+
+/* Fills rows x path.length x outputs scores: each row's, under each entry of the model's path. */
+TW_API tw_status tw_path_scores(const tw_model *model, const tw_data *data,
+                                const tw_options *options, double *scores, tw_error *err);
+
+/* The next two need memory for min(rows, features)^2 numbers. */
 
 /*
  * The min(rows, features) singular values, largest first, of the design with each row multiplied by

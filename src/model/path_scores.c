@@ -1,0 +1,26 @@
+#include <thalweg/diagnostics.h>
+
+#include "base/threads.h"
+#include "model/predict.h"
+
+tw_status tw_path_scores(const tw_model *model, const tw_data *data, const tw_options *options,
+                         double *scores, tw_error *err)
+{
+    const tw_path *path = &model->info.path;
+    if (path->length == 0)
+        return TW_FAIL(err, TW_ERROR_USAGE, "the model has no path: fit it with --path");
+
+    /* All the entries are scored in one pass, as the outputs of one model. */
+    tw_model stacked = *model;
+    stacked.info.outputs *= path->length;
+    stacked.info.intercept = path->intercept;
+    stacked.info.coef = path->coef;
+
+    options = tw_options_or_defaults(options);
+    const int callers_threads = tw_threads_use(options->threads);
+    int64_t rows_used = 0;
+    const tw_status status =
+        tw_model_score_table(&stacked, data, options, scores, &rows_used, NULL, err);
+    tw_threads_use(callers_threads);
+    return status;
+}
