@@ -95,6 +95,9 @@ static void append_plainly(tw_text text, bool fold_case, tw_buffer *out)
         } else if (byte == '\xc2' && next == '\xa0') {
             byte = ' ';
             from++;
+        } else if (end - from >= 3 && memcmp(from, "\u202f", 3) == 0) {
+            byte = ' ';
+            from += 2;
         } else if (fold_case && byte >= 'A' && byte <= 'Z') {
             byte += 'a' - 'A';
         }

@@ -199,7 +199,7 @@ static tw_status add_window(tw_reader *reader, double share, tw_error *err)
 /* Leaves no table if the rows must be added again. */
 static tw_status finish_table(tw_reader *reader, int attempt, tw_error *err)
 {
-    enum { MOST_ATTEMPTS = 4 }; /* numbers, then text, then numbers in their right spelling */
+    enum { MOST_ATTEMPTS = 4 }; /* one column's correction can settle another's spelling */
     bool again = false;
 
     TW_CHECK(reader->libsvm ? tw_libsvm_finish(reader->sparse, err)

@@ -1,26 +1,6 @@
 /* A data frame's text, read as the same cells of a file would be. */
-#include <math.h>
-
 #include "read/dictionary.h"
 #include "read/typing.h"
-
-static tw_status convert_levels(const tw_data *table, const tw_missing *missing, tw_arena *arena,
-                                tw_column *column, tw_error *err)
-{
-    double *value_of = TW_NEW(arena, double, column->level_count + 1);
-    double *numbers = TW_NEW(arena, double, table->rows);
-    TW_CHECK(tw_arena_check(arena, err));
-
-    *value_of++ = NAN;
-    for (int32_t code = 0; code < column->level_count; code++) {
-        const tw_cell cell = tw_cell_read(tw_level_text(column, code), missing);
-        value_of[code] = tw_cell_value(&cell, column->spelling);
-    }
-    for (int64_t row = 0; row < table->rows; row++)
-        numbers[row] = value_of[column->codes[row]];
-    column->numbers = numbers;
-    return TW_OK;
-}
 
 static bool has_missing_level(const tw_column *column, const tw_missing *missing)
 {
@@ -93,6 +73,6 @@ tw_status tw_column_retype(const tw_data *table, tw_want want, tw_spelling train
     tw_settle(table, column, kind, want, &evidence, &clues, arena);
     if (column->fault)
         return TW_FAIL(err, TW_ERROR_DATA, "%s", column->fault);
-    column->kind = kind;
-    return convert_levels(table, &missing, arena, column, err);
+    tw_convert_levels(column, kind, table->rows, &missing, arena);
+    return tw_arena_check(arena, err);
 }

@@ -67,23 +67,28 @@ void tw_field_guess(tw_field *field, const tw_records *records, const tw_schema 
 }
 
 /* False if the column was not converted as it should have been. */
-static bool settle_field(tw_field *field, tw_data *table, tw_column *column,
-                         const tw_evidence *evidence)
+static bool settle_field(tw_field *field, const tw_missing *missing, tw_data *table,
+                         tw_column *column, const tw_evidence *evidence)
 {
     const tw_column_kind kind = tw_kind_of(evidence, field->want);
-    const bool was_text = field->as_text;
     if (kind == TW_COLUMN_SKIPPED || column->fault)
         return true;
-    if (kind != TW_COLUMN_TEXT)
-        tw_settle(table, column, kind, field->want, evidence, &field->clues, &table->arena);
+    if (kind == TW_COLUMN_TEXT) {
+        field->as_text = true;
+        return column->kind == TW_COLUMN_TEXT;
+    }
+
+    tw_settle(table, column, kind, field->want, evidence, &field->clues, &table->arena);
     if (column->fault)
         return true;
-
+    if (field->as_text) {
+        tw_convert_levels(column, kind, table->rows, missing, &table->arena);
+        return true;
+    }
     const bool misread = tw_evidence_tells_apart(evidence, field->spelling, column->spelling);
     column->kind = kind;
-    field->as_text = kind == TW_COLUMN_TEXT;
     field->spelling = column->spelling;
-    return field->as_text == was_text && (was_text || !misread);
+    return !misread;
 }
 
 static void note_spelling(tw_schema *schema, tw_data *table, const tw_column *column,
@@ -116,7 +121,8 @@ bool tw_schema_settle(tw_schema *schema, tw_data *table, const tw_evidence *evid
     bool right = true;
     for (int64_t j = 0; j < schema->count; j++) {
         schema->fields[j].clues.neighbours = neighbours;
-        right &= settle_field(&schema->fields[j], table, &table->columns[j], &evidence[j]);
+        right &= settle_field(&schema->fields[j], &schema->missing, table, &table->columns[j],
+                              &evidence[j]);
     }
     if (!right)
         return false;

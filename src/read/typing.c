@@ -1,5 +1,6 @@
 #include "read/typing.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -120,6 +121,24 @@ tw_evidence tw_evidence_of_levels(const tw_column *column, int64_t rows, const t
     evidence.strays = evidence.text_levels;
     evidence.seen = evidence.strays > 0 ? BIT(TEXT) : 0;
     return evidence;
+}
+
+void tw_convert_levels(tw_column *column, tw_column_kind kind, int64_t rows,
+                       const tw_missing *missing, tw_arena *arena)
+{
+    double *value_of = TW_NEW(arena, double, column->level_count + 1);
+    double *numbers = TW_NEW(arena, double, rows);
+    if (!value_of || !numbers)
+        return;
+
+    *value_of++ = NAN;
+    for (int32_t code = 0; code < column->level_count; code++) {
+        const tw_cell cell = tw_cell_read(tw_level_text(column, code), missing);
+        value_of[code] = tw_cell_value(&cell, column->spelling);
+    }
+    for (int64_t row = 0; row < rows; row++)
+        numbers[row] = value_of[column->codes[row]];
+    *column = (tw_column){column->name, kind, column->spelling, .numbers = numbers};
 }
 
 /* Whether a column with much text in it is still meant to hold numbers or dates. */

@@ -58,6 +58,10 @@ void tw_spelling_agree(tw_spelling *agreed, tw_spelling spelling);
 void tw_settle(const tw_data *table, tw_column *column, tw_column_kind kind, tw_want want,
                const tw_evidence *evidence, const tw_clues *clues, tw_arena *arena);
 
+/* Makes a settled text column one of `kind`. A failure shows in the arena. */
+void tw_convert_levels(tw_column *column, tw_column_kind kind, int64_t rows,
+                       const tw_missing *missing, tw_arena *arena);
+
 /* The cell's value under a spelling. */
 static inline double tw_cell_value(const tw_cell *cell, tw_spelling spelling)
 {

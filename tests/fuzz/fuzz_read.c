@@ -39,10 +39,10 @@ static void describe(const char *path, tw_buffer *out)
     const tw_column_request target = {.name = "y", .want = TW_WANT_TARGET};
     const tw_read_request request = {.columns = &target, .column_count = 1};
     tw_data *table = NULL, *checked = NULL;
-    tw_error err;
+    tw_error err = {0};
 
     if (tw_read_table(&path, 1, &request, NULL, &table, &err) != TW_OK) {
-        require(!strstr(err.message, "changed while"));
+        require(!tw_is(err.message + strlen(path), " changed while it was being read"));
         tw_buffer_print(out, "%s", err.message);
         return;
     }
