@@ -164,7 +164,10 @@ static tw_status check_smoothed(const tw_loss *loss, tw_error *err)
 void tw_smoothed_loss_init(tw_smoothed_loss *smoothed, const tw_loss *sharp, double reach)
 {
     *smoothed = (tw_smoothed_loss){
-        .loss = {.type = &smoothed->type, .parameter = reach, .outputs = 1},
+        .loss = {.type = &smoothed->type,
+                 .parameter = reach,
+                 .outputs = 1,
+                 .scratch_size = sharp->scratch_size},
         .type = {.name = sharp->type->name,
                  .traits = sharp->type->traits | TW_LOSS_SMOOTH,
                  .evaluate = evaluate_smoothed,

@@ -28,7 +28,7 @@ typedef struct tw_minibatch_job {
     tw_range rows; /* among those loaded */
     double factor;
     const double *parameters;
-    double *gradient; /* both padded to whole vectors */
+    double *gradient; /* both padded to whole vectors; they may be one array */
     int64_t column_stride, output_stride;
 } tw_minibatch_job;
 

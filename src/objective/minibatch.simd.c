@@ -210,10 +210,9 @@ static void add_gradient_of_several(const tw_minibatch *batch, const tw_minibatc
     const tw_loss *loss = batch->risk->loss;
     const int64_t first = job->rows.begin, count = job->rows.end - first;
     const bool by_kernel = !batch->sparse && count >= MANY_ROWS;
-    double weight[TW_MINIBATCH_ROWS];
 
     for (int64_t i = 0; i < count; i++) {
-        weight[i] = job->factor * batch->weight[first + i];
+
         for (int64_t k = 0; k < loss->outputs; k++)
             batch->scores[k * TW_MINIBATCH_ROWS + i] =
                 batch->offset[first + i] +
@@ -225,10 +224,12 @@ static void add_gradient_of_several(const tw_minibatch *batch, const tw_minibatc
         multiply(batch, job, false);
     loss->type->evaluate(loss, &(tw_loss_tile){.count = count,
                                                .y = batch->y + first,
-                                               .weight = weight,
+                                               .weight = batch->weight + first,
                                                .score = batch->scores,
                                                .stride = TW_MINIBATCH_ROWS,
                                                .scratch = batch->risk->loss_scratch});
+    for (int64_t k = 0; k < loss->outputs; k++)
+        tw_scale(count, job->factor, batch->scores + k * TW_MINIBATCH_ROWS);
     if (by_kernel)
         multiply(batch, job, true);
     for (int64_t i = 0; !by_kernel && i < count; i++)

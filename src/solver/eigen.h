@@ -9,6 +9,7 @@ typedef struct tw_eigen {
     double *matrix; /* the caller fills it; afterwards its rows are the eigenvectors, if wanted */
     double *values; /* ascending */
     double *work;
+    int *indices;
 } tw_eigen;
 
 tw_status tw_eigen_init(tw_eigen *eigen, int64_t size, tw_arena *arena, tw_error *err);

@@ -25,6 +25,8 @@ struct tw_lazy {
     tw_updater *updater;
     int64_t width, outputs, intercept;
     double l1, l2;
+    double shrinkage; /* by L2, since the last settling */
+    bool in_place;    /* see step_in_place, which needs none of what follows */
 
     int32_t now, window;
     elapsed *elapsed;
@@ -37,8 +39,8 @@ struct tw_lazy {
     /* The columns of the coming update, each with its outputs side by side. */
     tw_rule_arrays gathered;
     double *gradient, *sum;
-    int64_t *columns;
-    int32_t count;
+    int64_t *source; /* where each came from */
+    int32_t *then;   /* and its stamp */
 };
 
 /* The value that every coefficient has, intercepts aside; NaN if they differ. */
@@ -103,8 +105,8 @@ static double *room_like(const double *array, const tw_risk *risk, tw_arena *are
     return array ? TW_NEW(arena, double, risk->objective.size + TW_MAX_LANES) : NULL;
 }
 
-tw_status tw_lazy_new(tw_updater *updater, const tw_risk *risk, tw_arena *arena, tw_lazy **lazy,
-                      tw_error *err)
+tw_status tw_lazy_new(tw_updater *updater, const tw_risk *risk, bool one_tile, tw_arena *arena,
+                      tw_lazy **lazy, tw_error *err)
 {
     const tw_rule_arrays *all = &updater->all;
     const double l1 = common_value(risk, risk->objective.penalty.l1);
@@ -123,6 +125,9 @@ tw_status tw_lazy_new(tw_updater *updater, const tw_risk *risk, tw_arena *arena,
         .intercept = risk->intercept,
         .l1 = l1,
         .l2 = l2,
+        .shrinkage = 1.0,
+        .in_place = one_tile && updater->rule->slots == 0 && !all->l1 && !all->lower &&
+                    !updater->sum && !tw_updater_disturbs(updater),
         .window = window,
         .elapsed = TW_NEW(arena, elapsed, window + 1),
         .drift = updater->rule->idling != TW_IDLE_STILL ? TW_NEW(arena, drift, window + 1) : NULL,
@@ -133,7 +138,8 @@ tw_status tw_lazy_new(tw_updater *updater, const tw_risk *risk, tw_arena *arena,
                      .upper = room_like(all->upper, risk, arena)},
         .gradient = room_like(all->weights, risk, arena),
         .sum = room_like(updater->sum, risk, arena),
-        .columns = TW_NEW(arena, int64_t, risk->width),
+        .source = TW_NEW(arena, int64_t, all->size),
+        .then = TW_NEW(arena, int32_t, all->size),
     };
     for (int slot = 0; slot < updater->rule->slots; slot++)
         made.gathered.slot[slot] = room_like(all->weights, risk, arena);
@@ -143,66 +149,157 @@ tw_status tw_lazy_new(tw_updater *updater, const tw_risk *risk, tw_arena *arena,
     return TW_OK;
 }
 
-/* Applies the updates since number `then` to one coordinate, and returns its weight. */
-static inline double catch_up(const tw_lazy *lazy, int64_t at, int32_t then)
+/* Brings coordinates up to date: number i of `arrays` and `sum` was right at update then[i]. */
+static void catch_up(const tw_lazy *lazy, tw_rule_arrays arrays, double *sum, const int32_t *then)
 {
-    const tw_updater *updater = lazy->updater;
-    const tw_rule_arrays *all = &updater->all;
-    const elapsed *from = &lazy->elapsed[then], *to = &lazy->elapsed[lazy->now];
-    double weight = all->weights[at];
+    const elapsed *history = lazy->elapsed, to = history[lazy->now];
+    const drift *since = lazy->drift ? lazy->drift + lazy->now : NULL;
+    double *weights = arrays.weights;
 
-    if (updater->sum)
-        updater->sum[at] += weight * from->growth * (to->averaged - from->averaged);
-    if (lazy->drift) {
-        const drift *m = &lazy->drift[lazy->now - then];
-        const double first = all->slot[0][at];
-        for (int slot = 0; slot < updater->rule->slots; slot++)
-            all->slot[slot][at] =
-                m->slot_by_slot * all->slot[slot][at] + m->slot_by_weight * weight;
-        return m->weight_by_weight * weight + m->weight_by_slot * first;
+    for (int64_t i = 0; sum && i < arrays.size; i++)
+        sum[i] += weights[i] * history[then[i]].growth * (to.averaged - history[then[i]].averaged);
+    for (int64_t i = 0; since && i < arrays.size; i++) {
+        const drift m = *(since - then[i]);
+        const double weight = weights[i], slot = arrays.slot[0][i];
+        weights[i] = m.weight_by_weight * weight + m.weight_by_slot * slot;
+        arrays.slot[0][i] = m.slot_by_weight * weight + m.slot_by_slot * slot;
+        if (arrays.slot[1])
+            arrays.slot[1][i] *= m.slot_by_slot;
     }
-    const double size = fabs(weight) * from->growth - (to->pull - from->pull);
-    weight = copysign(size < 0.0 ? 0.0 : size * to->shrinkage, weight);
-    return all->lower ? fmin(fmax(weight, all->lower[at]), all->upper[at]) : weight;
+    if (since || (lazy->l1 == 0.0 && lazy->l2 == 0.0))
+        return;
+    for (int64_t i = 0; i < arrays.size; i++) {
+        const double size =
+            fabs(weights[i]) * history[then[i]].growth - (to.pull - history[then[i]].pull);
+        weights[i] = copysign(0.5 * (size + fabs(size)) * to.shrinkage, weights[i]); /* or 0 */
+    }
+    for (int64_t i = 0; arrays.lower && i < arrays.size; i++)
+        weights[i] = fmin(fmax(weights[i], arrays.lower[i]), arrays.upper[i]);
 }
 
-static inline void gather(tw_lazy *lazy, int64_t column)
+/* `count` coordinates of the arrays, from `first` on. */
+static tw_rule_arrays part_of(tw_rule_arrays arrays, int64_t first, int64_t count)
 {
-    const tw_updater *updater = lazy->updater;
-    const tw_rule_arrays *all = &updater->all, *part = &lazy->gathered;
-    const bool penalised = column >= lazy->intercept;
+    double **const each[] = {&arrays.weights, &arrays.slot[0], &arrays.slot[1],
+                             &arrays.l1,      &arrays.lower,   &arrays.upper};
 
-    for (int64_t k = 0; k < lazy->outputs; k++) {
-        const int64_t at = k * lazy->width + column, to = lazy->count * lazy->outputs + k;
-        const double weight =
-            penalised ? catch_up(lazy, at, lazy->stamp[column]) : all->weights[at];
-        part->weights[to] = weight;
-        lazy->gradient[to] = penalised ? lazy->l2 * weight : 0.0;
-        for (int slot = 0; slot < updater->rule->slots; slot++)
-            part->slot[slot][to] = all->slot[slot][at];
-        if (part->l1)
-            part->l1[to] = penalised ? lazy->l1 : 0.0;
-        if (part->lower) {
-            part->lower[to] = all->lower[at];
-            part->upper[to] = all->upper[at];
+    for (int i = 0; i < TW_COUNT(each); i++)
+        if (*each[i])
+            *each[i] += first;
+    arrays.size = count;
+    return arrays;
+}
+
+/* Gives each column of the entries a place among the gathered ones, and renames it to that. */
+static void place_columns(tw_lazy *lazy, int64_t *columns, int64_t entries)
+{
+    const int64_t outputs = lazy->outputs, width = lazy->width;
+    int32_t *stamp = lazy->stamp, *then = lazy->then;
+    int64_t *source = lazy->source, size = lazy->gathered.size, places = size / outputs;
+
+    for (int64_t at = 0; at < entries; at++) {
+        const int64_t column = columns[at];
+        const int32_t seen = stamp[column];
+        if (seen < 0) {
+            columns[at] = -seen - 1;
+            continue;
         }
-        if (lazy->sum)
-            lazy->sum[to] = updater->sum[at];
+        for (int64_t k = 0; k < outputs; k++, size++) {
+            source[size] = k * width + column;
+            then[size] = seen;
+        }
+        columns[at] = places++;
+        stamp[column] = (int32_t)-places;
     }
-    lazy->columns[lazy->count++] = column;
-    lazy->stamp[column] = -lazy->count;
+    lazy->gathered.size = size;
+}
+
+static void gather(const int64_t *source, int64_t count, const double *from, double *to)
+{
+    for (int64_t i = 0; to && i < count; i++)
+        to[i] = from[source[i]];
+}
+
+static void scatter(const tw_lazy *lazy, const double *from, double *to)
+{
+    const int64_t *source = lazy->source, count = lazy->gathered.size;
+
+    for (int64_t i = 0; from && i < count; i++)
+        to[source[i]] = from[i];
+}
+
+/* Fetches the coordinates from `first` on, and starts their gradient with the L2 penalty's. */
+static void fetch(const tw_lazy *lazy, int64_t first)
+{
+    const tw_rule_arrays *all = &lazy->updater->all;
+    const tw_rule_arrays part = part_of(lazy->gathered, first, lazy->gathered.size - first);
+    const int64_t *source = lazy->source + first;
+    double *sum = lazy->sum ? lazy->sum + first : NULL, *gradient = lazy->gradient + first;
+    const double l2 = lazy->l2;
+
+    gather(source, part.size, all->weights, part.weights);
+    gather(source, part.size, all->slot[0], part.slot[0]);
+    gather(source, part.size, all->slot[1], part.slot[1]);
+    gather(source, part.size, all->lower, part.lower);
+    gather(source, part.size, all->upper, part.upper);
+    gather(source, part.size, lazy->updater->sum, sum);
+    catch_up(lazy, part, sum, lazy->then + first);
+    for (int64_t i = 0; i < part.size; i++)
+        gradient[i] = l2 * part.weights[i];
+    if (part.l1)
+        tw_fill(part.size, lazy->l1, part.l1);
+
+    /* Every row starts with the intercept's column, which has its own penalty, if any. */
+    for (int64_t k = 0; first == 0 && lazy->intercept && k < lazy->outputs; k++) {
+        gradient[k] = tw_element_or(lazy->updater->l2, source[k], 0.0) * part.weights[k];
+        if (part.l1)
+            part.l1[k] = all->l1[source[k]];
+    }
+}
+
+/*
+ * Plain descent under L2 shrinks all weights alike, so they are stored as if it had not, and the
+ * rows are shrunk in their place. The step then goes straight into the weights.
+ */
+static void step_in_place(tw_lazy *lazy, tw_minibatch *batch, tw_range rows, double factor)
+{
+    double *weights = lazy->updater->all.weights, *intercepts = lazy->gradient;
+    const double rate = tw_updater_next_rate(lazy->updater), before = lazy->shrinkage;
+    const int64_t first = batch->starts[rows.begin];
+
+    lazy->shrinkage *= 1.0 - rate * lazy->l2;
+    const double undoing = before * lazy->shrinkage;
+    tw_scale(batch->starts[rows.end] - first, before, batch->values + first);
+    for (int64_t i = rows.begin; lazy->intercept && i < rows.end; i++)
+        batch->values[batch->starts[i]] = 1.0;
+    for (int64_t k = 0; lazy->intercept && k < lazy->outputs; k++)
+        intercepts[k] = weights[k * lazy->width];
+
+    batch->kernels->add_gradient(batch, &(tw_minibatch_job){.rows = rows,
+                                                            .factor = -factor * rate / undoing,
+                                                            .parameters = weights,
+                                                            .gradient = weights,
+                                                            .column_stride = 1,
+                                                            .output_stride = lazy->width});
+    for (int64_t k = 0; lazy->intercept && k < lazy->outputs; k++) {
+        const int64_t at = k * lazy->width;
+        weights[at] = intercepts[k] * (1.0 - rate * tw_element_or(lazy->updater->l2, at, 0.0)) +
+                      undoing * (weights[at] - intercepts[k]);
+    }
 }
 
 void tw_lazy_add_rows(tw_lazy *lazy, tw_minibatch *batch, tw_range rows, double factor)
 {
+    const int64_t first = batch->starts[rows.begin], fetched = lazy->gathered.size;
+
+    if (lazy->in_place) {
+        step_in_place(lazy, batch, rows, factor);
+        return;
+    }
     if (lazy->drift && lazy->drift_rate != lazy->updater->schedule.rate)
         tabulate_drift(lazy);
-    for (int64_t at = batch->starts[rows.begin]; at < batch->starts[rows.end]; at++) {
-        const int64_t column = batch->columns[at];
-        if (lazy->stamp[column] >= 0)
-            gather(lazy, column);
-        batch->columns[at] = -lazy->stamp[column] - 1;
-    }
+    place_columns(lazy, batch->columns + first, batch->starts[rows.end] - first);
+    fetch(lazy, fetched);
     batch->kernels->add_gradient(batch, &(tw_minibatch_job){.rows = rows,
                                                             .factor = factor,
                                                             .parameters = lazy->gathered.weights,
@@ -211,48 +308,55 @@ void tw_lazy_add_rows(tw_lazy *lazy, tw_minibatch *batch, tw_range rows, double 
                                                             .output_stride = 1});
 }
 
-static void scatter(const tw_lazy *lazy, const double *from, double *to)
-{
-    for (int64_t k = 0; k < lazy->outputs; k++)
-        for (int32_t i = 0; i < lazy->count; i++)
-            to[k * lazy->width + lazy->columns[i]] = from[i * lazy->outputs + k];
-}
-
-void tw_lazy_update(tw_lazy *lazy)
+static void update_gathered(tw_lazy *lazy)
 {
     tw_updater *updater = lazy->updater;
 
-    lazy->gathered.size = lazy->count * lazy->outputs;
     tw_updater_apply(updater, &lazy->gathered, lazy->gradient, lazy->sum);
 
     const double rate = lazy->drift ? 0.0 : updater->step.rate;
     elapsed now = lazy->elapsed[lazy->now];
-    now.shrinkage *= 1.0 - rate * lazy->l2;
+    now.shrinkage = lazy->shrinkage *= 1.0 - rate * lazy->l2;
     now.growth = 1.0 / now.shrinkage;
     now.pull += rate * lazy->l1 * now.growth;
     now.averaged += updater->made >= updater->average_from ? now.shrinkage : 0.0;
     lazy->elapsed[++lazy->now] = now;
 
     scatter(lazy, lazy->gathered.weights, updater->all.weights);
-    for (int slot = 0; slot < updater->rule->slots; slot++)
-        scatter(lazy, lazy->gathered.slot[slot], updater->all.slot[slot]);
-    if (lazy->sum)
-        scatter(lazy, lazy->sum, updater->sum);
-    for (int32_t i = 0; i < lazy->count; i++)
-        lazy->stamp[lazy->columns[i]] = lazy->now;
-    lazy->count = 0;
-    if (lazy->now == lazy->window || now.shrinkage < LEAST_SHRINKAGE)
+    scatter(lazy, lazy->gathered.slot[0], updater->all.slot[0]);
+    scatter(lazy, lazy->gathered.slot[1], updater->all.slot[1]);
+    scatter(lazy, lazy->sum, updater->sum);
+    const int32_t stamp = lazy->now;
+    for (int64_t i = 0; i < lazy->gathered.size; i += lazy->outputs)
+        lazy->stamp[lazy->source[i]] = stamp;
+    lazy->gathered.size = 0;
+}
+
+void tw_lazy_update(tw_lazy *lazy)
+{
+    if (lazy->in_place)
+        lazy->updater->made++;
+    else
+        update_gathered(lazy);
+    if (lazy->now == lazy->window || lazy->shrinkage < LEAST_SHRINKAGE)
         tw_lazy_settle(lazy);
 }
 
 void tw_lazy_settle(tw_lazy *lazy)
 {
-    double *weights = lazy->updater->all.weights;
+    const tw_updater *updater = lazy->updater;
+    const int64_t count = lazy->width - lazy->intercept;
 
-    for (int64_t first = 0; lazy->now > 0 && first < lazy->outputs * lazy->width;
-         first += lazy->width)
-        for (int64_t j = lazy->intercept; j < lazy->width; j++)
-            weights[first + j] = catch_up(lazy, first + j, lazy->stamp[j]);
-    memset(lazy->stamp, 0, (size_t)lazy->width * sizeof *lazy->stamp);
+    for (int64_t k = 0; k < lazy->outputs; k++) {
+        const int64_t first = k * lazy->width + lazy->intercept;
+        if (lazy->in_place)
+            tw_scale(count, lazy->shrinkage, updater->all.weights + first);
+        else if (lazy->now > 0)
+            catch_up(lazy, part_of(updater->all, first, count),
+                     updater->sum ? updater->sum + first : NULL, lazy->stamp + lazy->intercept);
+    }
+    if (lazy->now > 0)
+        memset(lazy->stamp, 0, (size_t)lazy->width * sizeof *lazy->stamp);
     lazy->now = 0;
+    lazy->shrinkage = 1.0;
 }

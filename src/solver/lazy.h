@@ -11,11 +11,14 @@
 
 typedef struct tw_lazy tw_lazy;
 
-/* Leaves *lazy NULL if the rule has no closed form under this penalty and these options. */
-tw_status tw_lazy_new(tw_updater *updater, const tw_risk *risk, tw_arena *arena, tw_lazy **lazy,
-                      tw_error *err);
+/*
+ * Leaves *lazy NULL if the rule has no closed form under this penalty and these options. `one_tile`
+ * promises that each update has one call of tw_lazy_add_rows.
+ */
+tw_status tw_lazy_new(tw_updater *updater, const tw_risk *risk, bool one_tile, tw_arena *arena,
+                      tw_lazy **lazy, tw_error *err);
 
-/* Adds the gradient of some loaded sparse rows to the coming update. Spoils their columns. */
+/* Adds the gradient of some loaded sparse rows to the coming update. Spoils those rows. */
 void tw_lazy_add_rows(tw_lazy *lazy, tw_minibatch *batch, tw_range rows, double factor);
 
 void tw_lazy_update(tw_lazy *lazy);

@@ -42,7 +42,9 @@ tw_status tw_stochastic_attach(tw_stochastic *stochastic, tw_updater *updater, t
 {
     if (!stochastic->batch.sparse)
         return TW_OK;
-    return tw_lazy_new(updater, stochastic->batch.risk, arena, &stochastic->lazy, err);
+    return tw_lazy_new(updater, stochastic->batch.risk,
+                       stochastic->batch_size <= stochastic->batch.capacity, arena,
+                       &stochastic->lazy, err);
 }
 
 /* Loads the rows from `first` on: a whole number of batches, if one fits. */

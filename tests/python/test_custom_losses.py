@@ -84,6 +84,14 @@ def test_auto_finds_the_optimum_of_a_loss_with_kinks(loss, y, pieces, l1):
     assert_allclose(model.coef, (want.x[:5] - want.x[5:10])[1:], rtol=1e-6, atol=1e-9)
 
 
+def test_a_kinked_loss_on_enough_rows_for_threads():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(20000, 10))
+    y = X @ random.normal(size=10) + random.standard_t(2, 20000)
+    model = thalweg.fit(X, y, loss="abs(y-pred)", threads=2)
+    assert_allclose(model.coef, thalweg.fit(X, y, loss="absolute").coef, rtol=1e-7)
+
+
 @pytest.mark.parametrize(
     ("expression", "function", "y"),
     [
