@@ -12,9 +12,10 @@ struct tw_allocation {
     size_t mapped; /* 0 for a block from the heap */
 };
 
-/* Fresh pages are zero already, and huge ones save most of the page faults. */
-static struct tw_allocation *map_block(size_t bytes)
+/* Fresh pages are zero already. Huge ones save page faults and TLB misses, but must be whole. */
+static struct tw_allocation *map_block(size_t wanted)
 {
+    const size_t bytes = (wanted + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
     struct tw_allocation *block =
         mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED)
@@ -39,7 +40,7 @@ void *tw_arena_alloc(tw_arena *arena, int64_t count, size_t size)
 
     if (count >= 0 && !__builtin_mul_overflow(count, size, &bytes)) {
         const size_t total = (size_t)bytes + CACHE_LINE;
-        block = total >= HUGE_PAGE ? map_block(total) : heap_block(total);
+        block = total >= HUGE_PAGE / 3 ? map_block(total) : heap_block(total);
     }
     if (!block) {
         arena->failed = true;

@@ -71,9 +71,16 @@ static void tally(const tw_block *block, tw_range rows, const double *multiplier
 
     memset(table, 0, (size_t)(1 + block->columns) * sizeof table[0]);
     for (; i + TURNS <= count; i += TURNS) {
+        double *cell[TURNS];
+        double sum[TURNS];
+        TW_UNROLL
+        for (int turn = 0; turn < TURNS; turn++) {
+            cell[turn] = &table[1 + (int64_t)codes[i + turn]][turn];
+            sum[turn] = *cell[turn] + multipliers[i + turn];
+        }
         TW_UNROLL
         for (int turn = 0; turn < TURNS; turn++)
-            table[1 + (int64_t)codes[i + turn]][turn] += multipliers[i + turn];
+            *cell[turn] = sum[turn];
     }
     for (; i < count; i++)
         table[1 + codes[i]][0] += multipliers[i];

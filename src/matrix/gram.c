@@ -37,6 +37,24 @@ static void order_columns(tw_gram *gram)
             gram->column_of[next[is_sparse(&x->blocks[b])]++] = column++;
 }
 
+static void list_factors(tw_gram *gram)
+{
+    int64_t first = 0;
+
+    for (const tw_block *block = gram->x->blocks; block < gram->x->blocks + gram->x->block_count;
+         block++) {
+        if (!is_sparse(block) || block->columns == 0)
+            continue;
+        if (block->kind != TW_BLOCK_CODES || block->values || gram->factors == TW_FEW_FACTORS) {
+            gram->factors = 0;
+            return;
+        }
+        gram->factor_codes[gram->factors] = block->codes;
+        gram->factor_first[gram->factors++] = first;
+        first += block->columns;
+    }
+}
+
 tw_status tw_gram_init(tw_gram *gram, const tw_matrix *x, const tw_options *options,
                        tw_arena *arena, tw_error *err)
 {
@@ -58,6 +76,7 @@ tw_status tw_gram_init(tw_gram *gram, const tw_matrix *x, const tw_options *opti
     TW_CHECK(tw_arena_check(arena, err));
 
     order_columns(gram);
+    list_factors(gram);
     for (tw_gram_part *part = gram->part; part < gram->part + gram->parts; part++) {
         part->dense_dense = TW_NEW(arena, double, gram->width * gram->width);
         part->packed = TW_NEW(arena, double, gram->tile_rows * gram->width);

@@ -6,6 +6,8 @@
 #include "base/options.h"
 #include "matrix/tiles.h"
 
+enum { TW_FEW_FACTORS = 10 };
+
 /* Scratch for the Gram matrices of one matrix, which must have no CSC block. */
 typedef struct tw_gram {
     const tw_matrix *x;
@@ -16,6 +18,11 @@ typedef struct tw_gram {
     int64_t tile_rows;
     int parts;
     struct tw_gram_part *part;
+
+    /* Where the sparse blocks are just a few plain factors; else `factors` is 0. */
+    int factors;
+    const int32_t *factor_codes[TW_FEW_FACTORS];
+    int64_t factor_first[TW_FEW_FACTORS]; /* among the sparse columns */
 } tw_gram;
 
 /* A thread's sums, and its tile: the dense columns packed and multiplied by the roots of D. */

@@ -146,11 +146,10 @@ TW_INLINE int64_t list_entries(const tw_matrix *x, int64_t row, double root,
     int64_t first = 0;
 
     for (const tw_block *block = x->blocks; block < x->blocks + x->block_count; block++) {
-        if (block->kind == TW_BLOCK_CODES && block->columns > 0) {
-            /* No level is listed as a zero, so that every row has as many entries. */
-            const double entry = block->values ? root * ((const double *)block->values)[row] : root;
-            column[count] = first + tw_max(block->codes[row], 0);
-            value[count++] = entry * tw_code_presence(block->codes[row]);
+        if (block->kind == TW_BLOCK_CODES) {
+            column[count] = first + block->codes[row];
+            value[count] = block->values ? root * ((const double *)block->values)[row] : root;
+            count += block->codes[row] >= 0;
             first += block->columns;
         } else if (block->kind == TW_BLOCK_CSR) {
             const int64_t end = tw_index_at(block->starts, block->index_type, row + 1);
@@ -165,23 +164,18 @@ TW_INLINE int64_t list_entries(const tw_matrix *x, int64_t row, double root,
 }
 
 TW_INLINE void add_entries(const tw_gram *gram, const tw_gram_part *part, const double *packed,
-                           int64_t count)
+                           const int64_t *column, const double *value, int64_t count)
 {
-    const int64_t *restrict column = part->entry_column;
-    const double *restrict value = part->entry_value;
-    double *restrict with_dense = part->sparse_dense;
-    double *restrict with_sparse = part->sparse_sparse;
-
     for (int64_t j = 0; j < gram->dense; j += TW_LANES) {
         const vreal dense = v_load(packed + j);
         for (int64_t a = 0; a < count; a++) {
-            double *sums = with_dense + column[a] * gram->width + j;
+            double *sums = part->sparse_dense + column[a] * gram->width + j;
             v_store(sums, v_load(sums) + value[a] * dense);
         }
     }
     for (int64_t a = 0; a < count; a++)
         for (int64_t b = a; b < count; b++)
-            with_sparse[column[a] * gram->sparse + column[b]] += value[a] * value[b];
+            part->sparse_sparse[column[a] * gram->sparse + column[b]] += value[a] * value[b];
 }
 
 static void add_sparse(const tw_gram *shared, const tw_gram_part *own, tw_row_list tile)
@@ -190,23 +184,40 @@ static void add_sparse(const tw_gram *shared, const tw_gram_part *own, tw_row_li
     const tw_gram_part part = *own;
 
     for (int64_t i = 0; i < tile.count; i++) {
-        const double *packed = part.packed + i * gram.width;
         const int64_t count =
             list_entries(gram.x, tile.rows[i], part.roots[i], part.entry_column, part.entry_value);
-
-        /* A table has the same few factors in every row: each such count gets straight-line code.
-         */
-        bool added = false;
-        TW_UNROLL
-        for (int64_t usual = 1; usual <= 8; usual++) {
-            if (count == usual) {
-                add_entries(&gram, &part, packed, usual);
-                added = true;
-            }
-        }
-        if (!added)
-            add_entries(&gram, &part, packed, count);
+        add_entries(&gram, &part, part.packed + i * gram.width, part.entry_column, part.entry_value,
+                    count);
     }
+}
+
+/* With `count` a constant, a row's entries stay in registers and its loops unroll. */
+TW_INLINE void add_some_factors(const tw_gram *shared, const tw_gram_part *own, tw_row_list tile,
+                                int count)
+{
+    const tw_gram gram = *shared;
+    const tw_gram_part part = *own;
+
+    for (int64_t i = 0; i < tile.count; i++) {
+        const int64_t row = tile.rows[i];
+        int64_t column[TW_FEW_FACTORS];
+        double value[TW_FEW_FACTORS];
+        TW_UNROLL
+        for (int f = 0; f < count; f++) {
+            const int32_t code = gram.factor_codes[f][row];
+            column[f] = gram.factor_first[f] + tw_max(code, 0);
+            value[f] = part.roots[i] * tw_code_presence(code);
+        }
+        add_entries(&gram, &part, part.packed + i * gram.width, column, value, count);
+    }
+}
+
+static void add_factors(const tw_gram *gram, const tw_gram_part *part, tw_row_list tile)
+{
+    TW_UNROLL
+    for (int count = 1; count <= TW_FEW_FACTORS; count++)
+        if (count == gram->factors)
+            add_some_factors(gram, part, tile, count);
 }
 
 void TW_VARIANT(tw_gram_add_tile)(const tw_gram *gram, const tw_gram_part *part,
@@ -227,6 +238,8 @@ void TW_VARIANT(tw_gram_add_tile)(const tw_gram *gram, const tw_gram_part *part,
         }
     }
     add_dense(gram, part, tile.count, look_ahead(x, next));
-    if (gram->sparse > 0)
+    if (gram->factors > 0)
+        add_factors(gram, part, tile);
+    else if (gram->sparse > 0)
         add_sparse(gram, part, tile);
 }

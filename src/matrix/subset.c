@@ -107,6 +107,55 @@ tw_status tw_subset_gather(tw_subset *subset, const tw_examples *from, const int
     return TW_OK;
 }
 
+/* With no room to write to, it only counts the entries. */
+static int64_t pick_columns(const tw_matrix *from, const int64_t *place, int64_t *row_columns,
+                            double *row_values, int64_t *starts, int64_t *indices, double *values)
+{
+    int64_t count = 0;
+
+    for (int64_t i = 0; i < from->rows; i++) {
+        const int64_t entries = tw_matrix_row(from, i, row_columns, row_values);
+        for (int64_t e = 0; e < entries; e++) {
+            if (indices && place[row_columns[e]] >= 0) {
+                indices[count] = place[row_columns[e]];
+                values[count] = row_values[e];
+            }
+            count += place[row_columns[e]] >= 0;
+        }
+        starts[i + 1] = count;
+    }
+    return count;
+}
+
+tw_status tw_subset_columns(const tw_matrix *from, const int64_t *place, int64_t count,
+                            tw_arena *arena, tw_matrix *to, tw_error *err)
+{
+    int64_t *row_columns = TW_NEW(arena, int64_t, from->columns);
+    double *row_values = TW_NEW(arena, double, from->columns);
+    int64_t *starts = TW_NEW(arena, int64_t, from->rows + 1);
+    tw_block *block = TW_NEW(arena, tw_block, 1);
+    TW_CHECK(tw_arena_check(arena, err));
+
+    const int64_t entries = pick_columns(from, place, row_columns, row_values, starts, NULL, NULL);
+    int64_t *indices = TW_NEW(arena, int64_t, entries);
+    double *values = TW_NEW(arena, double, entries);
+    TW_CHECK(tw_arena_check(arena, err));
+    pick_columns(from, place, row_columns, row_values, starts, indices, values);
+
+    bool dense = entries == from->rows * count;
+    for (int64_t at = 0; dense && at < entries; at++)
+        dense = indices[at] == at % count;
+    *block = (tw_block){.kind = dense ? TW_BLOCK_ROWS : TW_BLOCK_CSR,
+                        .columns = count,
+                        .values = values,
+                        .row_stride = count,
+                        .indices = indices,
+                        .starts = starts,
+                        .index_type = TW_INT64};
+    *to = (tw_matrix){from->rows, count, 1, block};
+    return TW_OK;
+}
+
 void tw_subset_free(tw_subset *subset)
 {
     tw_buffer_free(&subset->storage);

@@ -1,4 +1,4 @@
-/* A compact copy of some rows: a mini-batch, or the rows that still matter. */
+/* Compact copies: a mini-batch, or the rows or columns that still matter. */
 #ifndef TW_MATRIX_SUBSET_H
 #define TW_MATRIX_SUBSET_H
 
@@ -13,6 +13,10 @@ typedef struct tw_subset {
 /* `from` must have no CSC block. */
 tw_status tw_subset_gather(tw_subset *subset, const tw_examples *from, const int64_t *rows,
                            int64_t count, tw_error *err);
+/* Copies some columns: column j becomes column place[j], or is left out for -1. */
+tw_status tw_subset_columns(const tw_matrix *from, const int64_t *place, int64_t count,
+                            tw_arena *arena, tw_matrix *to, tw_error *err);
+
 void tw_subset_free(tw_subset *subset);
 
 #endif

@@ -41,6 +41,20 @@ typedef struct tw_qr_job {
 
 tw_status tw_triangle_from_rows(tw_triangle *triangle, const tw_qr_job *job, tw_error *err);
 
+/* QR does dense arithmetic whatever the layout, which a large sparse matrix cannot afford. */
+static inline bool tw_qr_is_affordable(const tw_matrix *x)
+{
+    const double dense_work = (double)x->rows * (double)x->columns * (double)x->columns;
+    return dense_work < 2e11 ||
+           4.0 * (double)tw_matrix_entries(x) > (double)x->rows * (double)x->columns;
+}
+
+/* Whether a Cholesky factor has kept enough digits for its inverse to be reported. */
+static inline bool tw_triangle_is_sound(const tw_triangle *triangle)
+{
+    return triangle->least_pivot > 1e-8;
+}
+
 /* Replaces b with the solution of A x = b. */
 void tw_triangle_solve(const tw_triangle *triangle, double *b);
 

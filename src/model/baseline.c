@@ -143,7 +143,13 @@ static tw_status fit_likelihood(const tw_examples *examples, const tw_loss *loss
     const tw_link link = loss->type->link;
     const double mean = weighted_mean(examples, examples->y);
 
-    if (link != TW_LINK_IDENTITY && (mean == 0.0 || (link == TW_LINK_LOGIT && mean == 1.0)))
+    const bool one_class =
+        link != TW_LINK_IDENTITY && (mean == 0.0 || (link == TW_LINK_LOGIT && mean == 1.0));
+
+    *intercept = 0.0;
+    if (one_class && options->as_given && options->epochs > 0)
+        return TW_OK; /* a fixed budget needs no optimum */
+    if (one_class)
         return TW_FAIL(err, TW_ERROR_DATA,
                        "the target is %g in every row that counts, which is one "
                        "class: the %s loss has no finite optimum",

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "base/vector.h"
+#include "matrix/absorbed.h"
 
 static const double COLLINEAR_PIVOT = 1e-11;
 static const double CLEAR_GRAM_PIVOT = 1e-9;
@@ -99,7 +100,7 @@ tw_status tw_find_collinear(tw_risk *risk, const double *weights, tw_triangle *t
 
     bool hold = false;
     TW_CHECK(relations_hold(risk, weights, triangle, &hold, err));
-    if (hold)
+    if (hold || !tw_qr_is_affordable(&risk->examples.x))
         return TW_OK;
     TW_CHECK(tw_triangle_from_rows(triangle,
                                    &(tw_qr_job){.x = &risk->examples.x,
@@ -187,6 +188,46 @@ tw_status tw_leave_out_collinear(tw_linear *linear, const tw_plan *plan, tw_tria
                      "%" PRId64 " more columns are left out as constant or collinear",
                      triangle->dependent - MOST_NOTES);
     return TW_OK;
+}
+
+tw_status tw_leave_out_absorbed(tw_linear *linear, const tw_plan *plan, tw_notes *notes,
+                                tw_error *err)
+{
+    tw_status status = TW_OK;
+    tw_arena arena = {0};
+    tw_risk *risk = &linear->risk;
+    bool *held = TW_NEW(&linear->arena, bool, risk->width);
+    tw_buffer names = {0};
+    int64_t count = 0;
+    tw_absorbed absorbed;
+
+    TW_TRY(tw_arena_check(&linear->arena, err));
+    TW_TRY(tw_absorbed_init(&absorbed, &risk->examples.x, risk->options, &arena, err));
+    TW_TRY(tw_absorbed_factor(&absorbed,
+                              &(tw_absorbed_job){.weights = risk->examples.weight,
+                                                 .scale = 1.0,
+                                                 .tolerance = 0.01 * CLEAR_GRAM_PIVOT},
+                              err));
+    for (int64_t other = risk->intercept; other < absorbed.others.columns; other++) {
+        const int64_t j = tw_absorbed_column(&absorbed, other);
+        held[j] = absorbed.triangle.skipped[other] && isfinite(absorbed.diagonal[j]);
+        if (held[j] && count++ < MOST_NOTES)
+            tw_buffer_print(
+                &names, "%s%s", count > 1 ? ", " : "",
+                tw_plan_feature_name(plan, j - risk->intercept, &(tw_name_scratch){{0}}));
+    }
+    TW_TRY(tw_buffer_check(&names, err));
+    if (count > 0) {
+        risk->objective.penalty.held = held;
+        tw_notes_add(notes, "collinear",
+                     "left out as constant, or as determined by the largest factor and the columns "
+                     "before: %s%s",
+                     names.bytes, count > MOST_NOTES ? ", ..." : "");
+    }
+done:
+    tw_buffer_free(&names);
+    tw_arena_free(&arena);
+    return status;
 }
 
 /* Gram-Schmidt on the null vectors, measuring the coefficients alone, then a projection. */

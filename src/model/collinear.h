@@ -16,6 +16,11 @@ tw_status tw_find_collinear(tw_risk *risk, const double *weights, tw_triangle *t
 tw_status tw_leave_out_collinear(tw_linear *linear, const tw_plan *plan, tw_triangle *triangle,
                                  tw_notes *notes, tw_error *err);
 
+/* The same for a model too wide for that, most of whose columns are one factor, which stays whole.
+ */
+tw_status tw_leave_out_absorbed(tw_linear *linear, const tw_plan *plan, tw_notes *notes,
+                                tw_error *err);
+
 /* Moves the parameters, changing no score, to where the coefficients are shortest. */
 tw_status tw_take_least_norm(tw_linear *linear, const tw_triangle *triangle, tw_error *err);
 

@@ -7,8 +7,6 @@
 #include "model/baseline.h"
 #include "solver/preconditioner.h"
 
-enum { MOST_COEFFICIENTS = 2000 };
-
 static double estimated_count(const tw_risk *risk)
 {
     int64_t columns = risk->width;
@@ -174,7 +172,7 @@ static tw_status factor_hessian(tw_preconditioner *factored, tw_arena *arena, tw
         tw_scale(rows, -1.0, risk->curvatures);
         tw_add_scaled(cells, factored->hessian, -1.0, opposed, factored->hessian);
     }
-    return tw_preconditioner_factor(factored, err);
+    return tw_preconditioner_factor(factored, true, err);
 }
 
 static tw_status estimate_errors(tw_linear *linear, const tw_triangle *hessian, bool robust,
@@ -234,7 +232,7 @@ tw_status tw_infer(tw_linear *linear, const tw_triangle *hessian, tw_model *mode
         info->dispersion = statistic / info->residual_freedom;
     }
     if (tw_is(kind, "none") || risk->loss->type->link == TW_LINK_MARGIN ||
-        info->outputs * info->features > MOST_COEFFICIENTS)
+        info->outputs * info->features > TW_MOST_INFERRED_COEFFICIENTS)
         return TW_OK;
 
     tw_arena arena = {0};

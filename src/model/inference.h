@@ -6,6 +6,8 @@
 #include "model/linear.h"
 #include "model/model.h"
 
+enum { TW_MOST_INFERRED_COEFFICIENTS = 2000 };
+
 /*
  * For an unpenalised model at its optimum, with the risk last evaluated there. `hessian` is the
  * factored Hessian if the solver has it exactly, else NULL. The risk's curvatures are overwritten.

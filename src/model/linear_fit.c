@@ -9,6 +9,7 @@
 #include "model/method.h"
 #include "model/start.h"
 #include "model/textbook.h"
+#include "solver/preconditioner.h"
 #include "solver/risk_solvers.h"
 #include "solver/trace.h"
 
@@ -98,7 +99,13 @@ static tw_status check_columns(tw_fitting *fitting, tw_triangle *relations, tw_e
 {
     tw_notes *notes = fitting->options.as_given ? NULL : &fitting->model->notes;
 
-    if (fitting->linear.risk.width <= TW_MOST_CHECKED_COLUMNS)
+    const tw_risk *risk = &fitting->linear.risk;
+    const tw_preconditioner_kind kind = tw_whole_preconditioner(risk);
+
+    if (risk->width > TW_MOST_INFERRED_COEFFICIENTS + 1 && kind == TW_PRECONDITIONER_ABSORBED &&
+        isfinite(tw_preconditioner_passes(risk, kind, (tw_sample){0})))
+        return tw_leave_out_absorbed(&fitting->linear, fitting->model->plan, notes, err);
+    if (risk->width <= TW_MOST_CHECKED_COLUMNS)
         return tw_leave_out_collinear(&fitting->linear, fitting->model->plan, relations, notes,
                                       err);
     tw_notes_add(notes, "collinear_unchecked",

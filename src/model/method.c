@@ -14,7 +14,18 @@ static const double SLIGHT_WORK = 2e6;
 
 static double hessian_passes(const tw_risk *risk, tw_sample sample)
 {
-    return tw_preconditioner_passes(risk, TW_PRECONDITIONER_FULL, sample);
+    return tw_preconditioner_passes(risk, tw_whole_preconditioner(risk), sample);
+}
+
+static bool is_absorbed(const tw_risk *risk)
+{
+    return tw_whole_preconditioner(risk) == TW_PRECONDITIONER_ABSORBED;
+}
+
+static bool is_factorable(const tw_risk *risk)
+{
+    return is_absorbed(risk) ? isfinite(hessian_passes(risk, (tw_sample){0}))
+                             : risk->objective.size <= TW_MOST_CHECKED_COLUMNS;
 }
 
 static bool is_smooth(const tw_risk *risk)
@@ -33,8 +44,7 @@ static const tw_solver *newton_solver(const tw_risk *risk)
 {
     if (!is_smooth(risk))
         return NULL;
-    return risk->objective.size <= TW_MOST_CHECKED_COLUMNS ? &tw_newton_solver
-                                                           : &tw_newton_cg_solver;
+    return is_factorable(risk) ? &tw_newton_solver : &tw_newton_cg_solver;
 }
 
 static const tw_solver *lbfgs_solver(const tw_risk *risk)
@@ -76,9 +86,8 @@ static const tw_solver *fastest_kinked_solver(const tw_risk *risk)
     const bool slight = hessian_passes(risk, (tw_sample){0}) * risk->pass.work < 5.0 * SLIGHT_WORK;
     const bool quick_dual =
         risk->objective.penalty.l2 && (is_sparse(risk) || risk->width > risk->examples.x.rows);
-    return slight || (!quick_dual && risk->width <= TW_MOST_CHECKED_COLUMNS)
-               ? &tw_interior_point_solver
-               : &tw_dual_solver;
+    const bool narrow = risk->width <= TW_MOST_CHECKED_COLUMNS || risk->objective.penalty.l1;
+    return slight || (!quick_dual && narrow) ? &tw_interior_point_solver : &tw_dual_solver;
 }
 
 static const tw_solver *fastest_smooth_solver(const tw_risk *risk)
@@ -88,12 +97,12 @@ static const tw_solver *fastest_smooth_solver(const tw_risk *risk)
     const bool slight = exact_cost * risk->pass.work < SLIGHT_WORK;
 
     /* With no ridge, nothing bounds how badly conditioned the problem is. */
-    const bool unguarded =
-        !risk->objective.penalty.l2 && risk->objective.size <= TW_MOST_CHECKED_COLUMNS;
+    const bool unguarded = !risk->objective.penalty.l2 && is_factorable(risk);
 
-    if (exact_solver(risk) && (slight || unguarded || exact_cost < sampled_cost + 8.0))
-        return &tw_exact_solver;
-    if (tw_loss_is(risk->loss, TW_LOSS_CONVEX) && (slight || exact_cost < 2.0))
+    if (tw_loss_is(risk->loss, TW_LOSS_QUADRATIC) &&
+        (slight || unguarded || (exact_cost < sampled_cost + 8.0 && exact_cost < 40.0)))
+        return is_absorbed(risk) ? &tw_newton_solver : &tw_exact_solver;
+    if (tw_loss_is(risk->loss, TW_LOSS_CONVEX) && (slight || exact_cost < 1.0))
         return &tw_newton_solver;
     if (slight || unguarded || sampled_cost < 15.0)
         return &tw_sketched_solver;

@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* What the rows add to the gap: each one's slack in Fenchel's inequality. */
-static double row_gap(const tw_risk *risk, const double *slopes, double *multipliers)
+static double row_gap(const tw_risk *risk, const double *slopes)
 {
     const tw_examples *examples = &risk->examples;
     double gap = 0.0;
@@ -12,23 +12,37 @@ static double row_gap(const tw_risk *risk, const double *slopes, double *multipl
         const double share = tw_risk_share(risk, i);
         const tw_kink kink = risk->loss->type->kink(risk->loss, examples->y[i]);
         const double r = risk->scores[i] - kink.knot;
-        multipliers[i] = share * slopes[i];
+
         if (share > 0.0)
             gap += share * r * ((r > 0.0 ? kink.most : kink.least) - slopes[i]);
     }
     return gap;
 }
 
-static double excess_slope(const tw_run *run, int64_t j)
+void tw_subgradient(const tw_risk *risk, const double *slopes, const double *parameters,
+                    double *scratch, double *gradient)
 {
-    const tw_penalty *penalty = &run->objective->penalty;
+    const tw_penalty *penalty = &risk->objective.penalty;
+
+    for (int64_t i = 0; i < risk->examples.x.rows; i++)
+        scratch[i] = tw_risk_share(risk, i) * slopes[i];
+    tw_pass_sums(&risk->pass, scratch, false, gradient);
+    for (int64_t j = 0; j < risk->width; j++)
+        gradient[j] = penalty->held && penalty->held[j]
+                          ? 0.0
+                          : gradient[j] + tw_element_or(penalty->l2, j, 0.0) * parameters[j];
+}
+
+double tw_excess_slope(const tw_penalty *penalty, const double *parameters, const double *gradient,
+                       int64_t j)
+{
     if (tw_penalty_is_smooth(penalty))
-        return fabs(run->gradient[j]);
+        return fabs(gradient[j]);
 
     const tw_penalty own = {.l1 = penalty->l1 ? penalty->l1 + j : NULL,
                             .lower = penalty->lower ? penalty->lower + j : NULL,
                             .upper = penalty->upper ? penalty->upper + j : NULL};
-    return tw_gradient_norm(&own, 1, run->parameters + j, run->gradient + j);
+    return tw_gradient_norm(&own, 1, parameters + j, gradient + j);
 }
 
 void tw_certify(tw_run *run, const double *slopes, double *scratch)
@@ -38,18 +52,13 @@ void tw_certify(tw_run *run, const double *slopes, double *scratch)
     double gap = 0.0;
 
     if (!tw_loss_is(risk->loss, TW_LOSS_SMOOTH)) {
-        gap = row_gap(risk, slopes, scratch);
-        tw_pass_sums(&risk->pass, scratch, false, run->gradient);
-        for (int64_t j = 0; j < risk->width; j++)
-            run->gradient[j] =
-                penalty->held && penalty->held[j]
-                    ? 0.0
-                    : run->gradient[j] + tw_element_or(penalty->l2, j, 0.0) * run->parameters[j];
+        gap = row_gap(risk, slopes);
+        tw_subgradient(risk, slopes, run->parameters, scratch, run->gradient);
     }
 
     /* A parameter that no ridge holds is taken to be wrong by no more than its own size. */
     for (int64_t j = 0; j < risk->width; j++) {
-        const double slope = excess_slope(run, j);
+        const double slope = tw_excess_slope(penalty, run->parameters, run->gradient, j);
         const double l2 = tw_element_or(penalty->l2, j, 0.0);
         const double size = fabs(run->parameters[j]);
         gap += slope * (slope < 2.0 * l2 * size ? slope / (2.0 * l2) : size);

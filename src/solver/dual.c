@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "base/vector.h"
+#include "matrix/scatter.h"
 #include "solver/accuracy.h"
 #include "solver/certificate.h"
 #include "solver/dual_rows.h"
@@ -48,44 +49,42 @@ static double constrain(const dual *solver, int64_t slot)
                                          : value;
 }
 
-static double score_of(const dual *solver, int64_t row, double share)
+static tw_entries entries_of(const tw_dual_rows *rows)
 {
-    enum { CHAINS = 4 }; /* independent sums hide the latency of an addition */
-    const tw_dual_rows *rows = &solver->rows;
-    const int64_t end = rows->ends[row];
-    double sum[CHAINS] = {tw_element_or(solver->risk->examples.offset, row, 0.0),
-                          -share * solver->slopes[row] * rows->solitary[row]};
-    int64_t at = rows->starts[row];
+    return (tw_entries){rows->value, rows->slot, TW_FLOAT64, TW_INT32};
+}
 
-    for (; at + CHAINS <= end; at += CHAINS)
-        for (int chain = 0; chain < CHAINS; chain++)
-            sum[chain] += rows->value[at + chain] * solver->values[rows->slot[at + chain]];
-    for (; at < end; at++)
-        sum[0] += rows->value[at] * solver->values[rows->slot[at]];
-    return (sum[0] + sum[1]) + (sum[2] + sum[3]);
+/* Rows come in a random order, which the hardware cannot foresee, so `next` is fetched meanwhile.
+ */
+static double score_of(const dual *solver, int64_t row, int64_t next)
+{
+    enum { PIECE = 32, LINE = 8 };
+    const tw_dual_rows *rows = &solver->rows;
+    const int64_t length = rows->ends[row] - rows->starts[row];
+    double score = tw_element_or(solver->risk->examples.offset, row, 0.0) -
+                   tw_risk_share(solver->risk, row) * solver->slopes[row] * rows->solitary[row];
+
+    for (int64_t at = 0; at < tw_max(length, rows->ends[next] - rows->starts[next]); at += PIECE) {
+        for (int64_t ahead = rows->starts[next] + at;
+             ahead < tw_min(rows->starts[next] + at + PIECE, rows->ends[next]); ahead += LINE) {
+            __builtin_prefetch(rows->value + ahead);
+            __builtin_prefetch(rows->slot + ahead);
+        }
+        const tw_range piece = {rows->starts[row] + at,
+                                rows->starts[row] + tw_min(at + PIECE, length)};
+        score += tw_gather(entries_of(rows), piece, solver->values);
+    }
+    return score;
 }
 
 static void subtract_row(const dual *solver, int64_t row, double multiple)
 {
-    const tw_dual_rows rows = solver->rows;
-    const int64_t end = rows.ends[row];
-    double *restrict sums = solver->sums;
+    const tw_dual_rows *rows = &solver->rows;
+    const tw_range range = {rows->starts[row], rows->ends[row]};
 
-#pragma GCC unroll 4
-    for (int64_t at = rows.starts[row]; at < end; at++)
-        sums[rows.slot[at]] -= multiple * rows.value[at];
-    for (int64_t at = rows.starts[row]; solver->threshold && at < end; at++)
-        solver->values[rows.slot[at]] = constrain(solver, rows.slot[at]);
-}
-
-/* Rows come in a random order, so the hardware cannot see the next one coming. */
-static void prefetch_row(const tw_dual_rows *rows, int64_t row)
-{
-    for (int64_t at = rows->starts[row]; at < tw_min(rows->ends[row], rows->starts[row] + 64);
-         at += 8) {
-        __builtin_prefetch(rows->value + at);
-        __builtin_prefetch(rows->slot + at);
-    }
+    tw_scatter(entries_of(rows), range, -multiple, false, solver->sums);
+    for (int64_t at = range.begin; solver->threshold && at < range.end; at++)
+        solver->values[rows->slot[at]] = constrain(solver, rows->slot[at]);
 }
 
 /* Solves z = score - give (slope(z) - old) by Newton's method within a bracket. */
@@ -139,9 +138,9 @@ static double sweep_rows(dual *solver)
         const double give = share * solver->rows.length[i];
         const double y = risk->examples.y[i];
         const double old = solver->slopes[i];
-        const double score = score_of(solver, i, share);
+        const double score =
+            score_of(solver, i, solver->order[tw_min(turn + 1, solver->active - 1)]);
 
-        prefetch_row(&solver->rows, solver->order[tw_min(turn + 1, solver->active - 1)]);
         const double slope = loss->type->kink ? kinked_slope(loss->type->kink(loss, y), score, give,
                                                              old, restful, &solver->unrest)
                                               : smooth_slope(loss, y, score, give, old);
@@ -211,14 +210,13 @@ static void read_coefficients(const dual *solver, tw_run *run)
     const tw_penalty *penalty = &risk->objective.penalty;
     const tw_dual_rows *rows = &solver->rows;
 
-    if (rows->anchored < risk->width) {
-        for (int64_t i = 0; i < risk->examples.x.rows; i++)
-            solver->scratch[i] = -solver->slopes[i] * tw_risk_share(risk, i);
-        tw_pass_sums(&risk->pass, solver->scratch, false, run->parameters);
-        for (int64_t j = 0; j < risk->width; j++)
-            run->parameters[j] /= penalty->l2[j]; /* the anchored ones are replaced below */
+    tw_zero(risk->width, run->parameters);
+    for (int64_t i = 0; i < risk->examples.x.rows; i++) {
+        const double pull = -solver->slopes[i] * tw_risk_share(risk, i);
+        for (int64_t at = rows->ends[i]; at < rows->starts[i + 1]; at++)
+            run->parameters[rows->slot[at]] = pull * rows->value[at];
     }
-    for (int64_t slot = 0; slot < rows->anchored; slot++)
+    for (int64_t slot = 0; slot < rows->slots; slot++)
         run->parameters[rows->column_of[slot]] = rows->scale[slot] * solver->values[slot];
     tw_project(penalty, risk->width, run->parameters);
 }

@@ -52,8 +52,6 @@ static tw_status assign_slots(compaction *job, tw_arena *arena, tw_error *err)
         rows->slots += next[count];
         next[count] = rows->slots - next[count];
     }
-    if (rows->slots > INT32_MAX)
-        return TW_FAIL(err, TW_ERROR_DATA, "this fit takes at most %d columns in use", INT32_MAX);
 
     rows->column_of = TW_NEW(arena, int64_t, rows->slots + 1);
     rows->scale = TW_NEW(arena, double, rows->slots);
@@ -110,7 +108,7 @@ static void scale_anchored(const compaction *job, double typical_error)
                      squares[rows->column_of[slot]] > 0.0;
 
     const double added =
-        usual > 0.0 ? 0.25 * usual : 1.0 * typical_error * (double)risk->examples.x.rows;
+        usual > 0.0 ? 0.05 * usual : 1.0 * typical_error * (double)risk->examples.x.rows;
     for (int64_t slot = 0; slot < rows->anchored; slot++) {
         const int64_t j = rows->column_of[slot];
         const double l2 = tw_element_or(penalty->l2, j, 0.0);
@@ -146,8 +144,11 @@ static void copy_share(void *context, int part, int parts)
         rows.ends[i] = end;
 
         double solitary = 0.0;
-        for (int64_t e = 0; e < left_out; e++)
-            solitary += values[e] * values[e] / l2[columns[e]];
+        for (int64_t e = 0; e < left_out; e++) {
+            rows.slot[end + e] = (int32_t)columns[e];
+            rows.value[end + e] = values[e] / l2[columns[e]];
+            solitary += values[e] * rows.value[end + e];
+        }
         double length = solitary;
         for (int64_t at = rows.starts[i]; at < end; at++) {
             rows.value[at] *= rows.scale[rows.slot[at]];
@@ -164,11 +165,14 @@ static tw_status compact(compaction *job, double typical_error, tw_arena *arena,
     const int64_t count = job->risk->examples.x.rows;
     int64_t entries = 0;
 
+    if (job->risk->width > INT32_MAX)
+        return TW_FAIL(err, TW_ERROR_DATA, "this fit takes at most %d columns", INT32_MAX);
     tw_parallel(job->parts, count_share, job);
     for (int64_t i = 0; i < count; i++) {
         rows->starts[i] = entries;
         entries += rows->ends[i];
     }
+    rows->starts[count] = entries;
     rows->slot = TW_NEW(arena, int32_t, entries);
     rows->value = TW_NEW(arena, double, entries);
     TW_CHECK(assign_slots(job, arena, err));
@@ -195,7 +199,7 @@ tw_status tw_dual_rows_init(tw_dual_rows *rows, const tw_risk *risk, double typi
     };
 
     *rows = (tw_dual_rows){
-        .starts = TW_NEW(arena, int64_t, count),
+        .starts = TW_NEW(arena, int64_t, count + 1),
         .ends = TW_NEW(arena, int64_t, count),
         .length = TW_NEW(arena, double, count),
         .solitary = TW_NEW(arena, double, count),

@@ -14,7 +14,9 @@ typedef struct tw_dual_rows {
     int64_t *column_of; /* for each slot */
     double *scale;      /* for each slot: a coefficient is this times the slot's value */
 
-    int64_t *starts, *ends; /* for each row */
+    /* Row i runs from starts[i] to ends[i]. From there to the next row come its solitary columns,
+     * by their own numbers, with the multiples of its pull that are their coefficients. */
+    int64_t *starts, *ends;
     int32_t *slot;
     double *value;
     double *length;   /* each row's squared length, over all its columns */

@@ -67,7 +67,7 @@ static tw_status start(tw_run *run, tw_error *err)
     if (!tw_stepper_is_sound(run))
         return TW_OK;
 
-    TW_CHECK(tw_preconditioner_factor(&stepper->preconditioner, err));
+    TW_CHECK(tw_preconditioner_factor(&stepper->preconditioner, true, err));
     tw_stepper_aim(stepper, run);
     tw_stepper_measure(stepper, run);
     return TW_OK;

@@ -10,7 +10,7 @@ typedef struct tw_kinked_problem {
     const tw_examples *examples;
     double weight_sum;
     const double *linear;      /* or NULL */
-    const double *column_size; /* root mean squares; only needed with L1 or bounds */
+    const double *column_size; /* root mean squares */
     double accuracy; /* the barrier to end at, relative to a typical distance from a kink */
 } tw_kinked_problem;
 

@@ -20,7 +20,7 @@ static tw_status maintain_preconditioner(newton_cg *solver, tw_run *run, tw_erro
 {
     tw_preconditioner *preconditioner = &solver->stepper.preconditioner;
     tw_risk *risk = solver->stepper.risk;
-    const tw_preconditioner_kind full = TW_PRECONDITIONER_FULL;
+    const tw_preconditioner_kind full = tw_whole_preconditioner(risk);
     const bool upgrade =
         preconditioner->kind != full &&
         (double)solver->passes >
@@ -94,15 +94,13 @@ static tw_status solve(newton_cg *solver, const tw_run *run, double forcing, dou
 }
 
 /* Loose while the quadratic model is poor, and never tighter than finishing needs. */
-static double choose_forcing(const newton_cg *solver, const tw_run *run, double last_forcing)
+static double choose_forcing(const newton_cg *solver)
 {
     const tw_stepper *stepper = &solver->stepper;
     if (solver->passes == 0)
         return tw_loss_is(stepper->risk->loss, TW_LOSS_QUADRATIC) ? 1e-3 : 0.3;
 
-    const double error =
-        last_forcing * tw_relative_change(stepper->risk, stepper->preconditioner.scale,
-                                          run->parameters, stepper->line.direction);
+    const double error = solver->reached * stepper->change;
     const double enough = 0.2 * tw_wanted_accuracy(stepper->risk) / error;
     const double useful = sqrt(stepper->decrement / solver->first_decrement);
     return fmin(fmax(fmax(useful, enough), 1e-3), 0.3);
@@ -114,8 +112,7 @@ static tw_status choose_direction(newton_cg *solver, tw_run *run, tw_error *err)
         return TW_OK;
 
     TW_CHECK(maintain_preconditioner(solver, run, err));
-    TW_CHECK(
-        solve(solver, run, choose_forcing(solver, run, solver->reached), &solver->reached, err));
+    TW_CHECK(solve(solver, run, choose_forcing(solver), &solver->reached, err));
     tw_stepper_measure(&solver->stepper, run);
     solver->first_decrement = fmax(solver->first_decrement, solver->stepper.decrement);
 

@@ -5,19 +5,43 @@
 #include "base/vector.h"
 #include "solver/contrasts.h"
 
-/* A Cholesky factor loses as many digits as its least relative pivot has zeros; QR, half as many.
- */
-static const double SOUND_CHOLESKY_PIVOT = 1e-8;
+/* A relative Cholesky pivot below this has lost most of its digits; QR loses half as many. */
+
 static const double LEAST_CHOLESKY_PIVOT = 1e-11;
 static const double LEAST_QR_PIVOT = 1e-14;
 
 /* With fewer sampled rows than this for each column, a Gram matrix is a poor guide. */
 enum { ROWS_PER_COLUMN = 30, LEAST_SAMPLE_ROWS = 2000 };
 
+static double absorbed_passes(const tw_risk *risk, tw_sample sample)
+{
+    const double levels = (double)tw_factor_to_absorb(&risk->examples.x)->columns;
+    const double others = (double)risk->width - levels;
+
+    if (others * (levels + others) > (double)TW_LARGEST_FACTOR * TW_LARGEST_FACTOR)
+        return INFINITY;
+    return (tw_risk_hessian_passes(risk) + 2.0) / tw_sample_factor(sample) +
+           others * (others * (levels / 20.0 + others / 40.0) + 4.0 * levels) / risk->pass.work;
+}
+
+tw_preconditioner_kind tw_whole_preconditioner(const tw_risk *risk)
+{
+    /* Absorbing skips what has no curvature, which is safe only where every level must have some.
+     */
+    const bool curved = tw_loss_is(risk->loss, TW_LOSS_LIKELIHOOD) ||
+                        (risk->objective.penalty.l2 && tw_loss_is(risk->loss, TW_LOSS_SMOOTH));
+    return curved && risk->outputs == 1 && !risk->communicator &&
+                   tw_factor_to_absorb(&risk->examples.x)
+               ? TW_PRECONDITIONER_ABSORBED
+               : TW_PRECONDITIONER_FULL;
+}
+
 double tw_preconditioner_passes(const tw_risk *risk, tw_preconditioner_kind kind, tw_sample sample)
 {
     if (kind == TW_PRECONDITIONER_DIAGONAL)
         return 1.0;
+    if (kind == TW_PRECONDITIONER_ABSORBED)
+        return absorbed_passes(risk, sample);
 
     const double factors = kind == TW_PRECONDITIONER_FULL ? 1.0 : (double)risk->outputs;
     const double order = (double)risk->objective.size / factors;
@@ -34,7 +58,14 @@ double tw_preconditioner_passes(const tw_risk *risk, tw_preconditioner_kind kind
 
 tw_sample tw_preconditioner_sample(const tw_risk *risk)
 {
-    const double wanted = 1.5 * tw_risk_hessian_passes(risk);
+    const double passes = tw_risk_hessian_passes(risk);
+
+    /* A sample is blind to rare levels, which is not worth a small saving. */
+    bool has_levels = false;
+    for (int64_t b = 0; b < risk->examples.x.block_count; b++)
+        has_levels |= risk->examples.x.blocks[b].kind == TW_BLOCK_CODES;
+    const bool absorbed = tw_whole_preconditioner(risk) == TW_PRECONDITIONER_ABSORBED;
+    const double wanted = absorbed || (has_levels && passes < 4.0) ? 1.0 : 1.5 * passes;
     const int64_t most =
         risk->examples.x.rows / tw_max(ROWS_PER_COLUMN * risk->width, LEAST_SAMPLE_ROWS);
     return (tw_sample){.every = (int64_t)fmin(wanted, (double)most),
@@ -59,11 +90,15 @@ tw_status tw_preconditioner_init(tw_preconditioner *preconditioner, tw_risk *ris
 
     *preconditioner = (tw_preconditioner){.risk = risk,
                                           .kind = kind,
-                                          .arena = arena,
+
                                           .scale = TW_NEW(arena, double, size),
                                           .diagonal = TW_NEW(arena, double, size)};
     if (kind == TW_PRECONDITIONER_DIAGONAL)
         return tw_arena_check(arena, err);
+
+    if (kind == TW_PRECONDITIONER_ABSORBED)
+        return tw_absorbed_init(&preconditioner->absorbed, &risk->examples.x, risk->options, arena,
+                                err);
 
     preconditioner->triangles = TW_NEW(arena, tw_triangle, factors);
     preconditioner->hessian = contrasts ? NULL : TW_NEW(arena, double, size *size);
@@ -174,17 +209,18 @@ static tw_status fill_missing_scales(tw_preconditioner *preconditioner, tw_error
     return TW_OK;
 }
 
-tw_status tw_preconditioner_factor(tw_preconditioner *preconditioner, tw_error *err)
+tw_status tw_preconditioner_factor(tw_preconditioner *preconditioner, bool accurate, tw_error *err)
 {
     const tw_risk *risk = preconditioner->risk;
 
     preconditioner->exact = true;
     const bool definite = factor_damped(preconditioner, 0.0);
-    if (definite && preconditioner->triangles->least_pivot > SOUND_CHOLESKY_PIVOT)
+    if (definite && (!accurate || tw_triangle_is_sound(preconditioner->triangles)))
         return TW_OK;
 
     /* Every row of a likelihood has curvature, so the trouble is in the columns. */
-    if (risk->outputs == 1 && tw_loss_is(risk->loss, TW_LOSS_LIKELIHOOD) && !risk->communicator)
+    if (risk->outputs == 1 && tw_loss_is(risk->loss, TW_LOSS_LIKELIHOOD) && !risk->communicator &&
+        tw_qr_is_affordable(&risk->examples.x))
         return factor_by_qr(preconditioner, err);
     if (definite)
         return TW_OK;
@@ -205,7 +241,27 @@ static tw_status refresh_full(tw_preconditioner *preconditioner, tw_sample sampl
             return TW_OK;
     }
     TW_CHECK(tw_risk_hessian(risk, (tw_sample){0}, preconditioner->hessian, err));
-    return tw_preconditioner_factor(preconditioner, err);
+    return tw_preconditioner_factor(preconditioner, false, err);
+}
+
+static tw_status refresh_absorbed(tw_preconditioner *preconditioner, tw_error *err)
+{
+    const tw_risk *risk = preconditioner->risk;
+    const tw_penalty *penalty = &risk->objective.penalty;
+
+    /* A sample of its own would miss levels, so it takes whatever rows the risk sees. */
+    preconditioner->exact = risk->sample.every <= 1;
+    TW_CHECK(tw_absorbed_factor(&preconditioner->absorbed,
+                                &(tw_absorbed_job){.weights = risk->curvatures,
+                                                   .ridge = penalty->l2,
+                                                   .held = penalty->held,
+                                                   .scale = 1.0 / risk->weight_sum,
+                                                   .tolerance = 0.01 * LEAST_CHOLESKY_PIVOT,
+                                                   .sample = risk->sample},
+                                err));
+    tw_copy(risk->width, preconditioner->absorbed.diagonal, preconditioner->diagonal);
+    widen_scale(preconditioner);
+    return TW_OK;
 }
 
 static tw_status refresh_diagonal(tw_preconditioner *preconditioner, tw_error *err)
@@ -232,6 +288,8 @@ tw_status tw_preconditioner_refresh(tw_preconditioner *preconditioner, tw_sample
 {
     if (preconditioner->kind == TW_PRECONDITIONER_FULL)
         return refresh_full(preconditioner, sample, err);
+    if (preconditioner->kind == TW_PRECONDITIONER_ABSORBED)
+        return refresh_absorbed(preconditioner, err);
     if (preconditioner->kind == TW_PRECONDITIONER_DIAGONAL)
         return refresh_diagonal(preconditioner, err);
     TW_CHECK(tw_contrasts_refresh(preconditioner, err));
@@ -246,6 +304,8 @@ void tw_precondition(void *context, double *vector)
 
     if (preconditioner->kind == TW_PRECONDITIONER_FULL)
         tw_triangle_solve(preconditioner->triangles, vector);
+    else if (preconditioner->kind == TW_PRECONDITIONER_ABSORBED)
+        tw_absorbed_solve(&preconditioner->absorbed, vector);
     else if (preconditioner->kind == TW_PRECONDITIONER_CONTRASTS)
         tw_contrasts_solve(preconditioner, vector);
     else

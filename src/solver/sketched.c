@@ -4,10 +4,12 @@
  */
 #include <math.h>
 
+#include "solver/accuracy.h"
 #include "solver/history.h"
 #include "solver/stepper.h"
 
 static const double SLOW_SHRINKAGE = 0.2;
+static const double MOST_REFRESH_WORK = 2e10;
 
 typedef struct sketched {
     tw_stepper stepper;
@@ -21,7 +23,7 @@ static bool is_trusted(const sketched *solver)
 {
     const tw_preconditioner *preconditioner = &solver->stepper.preconditioner;
     return solver->steps_since_refresh == 0 &&
-           (preconditioner->exact || preconditioner->kind != TW_PRECONDITIONER_FULL);
+           (preconditioner->exact || !tw_is_whole(preconditioner->kind));
 }
 
 static tw_status refresh(sketched *solver, const tw_run *run, tw_error *err)
@@ -35,28 +37,44 @@ static tw_status refresh(sketched *solver, const tw_run *run, tw_error *err)
     return TW_OK;
 }
 
-/* A refresh is bought once as much has been spent on slow steps as it costs. */
+static double passes_to_finish(const tw_stepper *stepper, double shrinkage)
+{
+    const double wanted = fmax(tw_wanted_accuracy(stepper->risk), 1e-12);
+    return log(fmin(wanted / stepper->change, 0.5)) / log(fmin(shrinkage, 0.9));
+}
+
+/* A new Hessian is bought when it saves more passes than it costs. */
 static bool should_refresh(const sketched *solver)
 {
     const tw_stepper *stepper = &solver->stepper;
-    const tw_preconditioner_kind kind = stepper->preconditioner.kind;
-    const double price =
-        kind == TW_PRECONDITIONER_FULL
-            ? tw_preconditioner_passes(stepper->risk, kind, solver->sample)
-            : ldexp(TW_HISTORY_LENGTH, solver->refreshes); /* forgetting the history is the cost */
+    const tw_risk *risk = stepper->risk;
+    const double steps = (double)solver->steps_since_refresh;
 
-    return stepper->line.step == 0.0 ||
-           (stepper->shrinkage > SLOW_SHRINKAGE && (double)solver->steps_since_refresh >= price);
+    if (stepper->line.step == 0.0)
+        return true;
+    if (!tw_is_whole(stepper->preconditioner.kind)) /* it costs the history too */
+        return steps >= ldexp(TW_HISTORY_LENGTH, solver->refreshes);
+
+    /* A sample errs by its noise, and any Hessian by how far the optimum still is. */
+    const double unsampled = tw_sample_factor(solver->sample) - 1.0;
+    const double noise =
+        1.5 * sqrt((double)risk->width * unsampled / (double)risk->examples.x.rows);
+    const double best = fmin(noise + 0.02 * fmin(stepper->change, 3.0), SLOW_SHRINKAGE);
+    const double price =
+        tw_preconditioner_passes(risk, stepper->preconditioner.kind, solver->sample);
+    return steps >= 0.25 * price &&
+           passes_to_finish(stepper, stepper->shrinkage) > price + passes_to_finish(stepper, best);
 }
 
 static tw_status start(tw_run *run, tw_error *err)
 {
     const tw_risk *risk = tw_risk_of(run->objective);
     const tw_sample sample = tw_preconditioner_sample(risk);
+    const tw_preconditioner_kind whole = tw_whole_preconditioner(risk);
     const tw_preconditioner_kind kind =
-        isinf(tw_preconditioner_passes(risk, TW_PRECONDITIONER_FULL, sample))
+        tw_preconditioner_passes(risk, whole, sample) * risk->pass.work > MOST_REFRESH_WORK
             ? tw_partial_preconditioner(risk)
-            : TW_PRECONDITIONER_FULL;
+            : whole;
     sketched *solver = run->state = TW_NEW(&run->arena, sketched, 1);
 
     TW_CHECK(tw_arena_check(&run->arena, err));
@@ -66,7 +84,7 @@ static tw_status start(tw_run *run, tw_error *err)
     if (!tw_stepper_is_sound(run))
         return TW_OK;
 
-    solver->sample = tw_preconditioner_sample(risk);
+    solver->sample = sample;
     TW_CHECK(refresh(solver, run, err));
     tw_stepper_measure(&solver->stepper, run);
     return TW_OK;
@@ -76,7 +94,7 @@ static tw_status step(tw_run *run, tw_error *err)
 {
     sketched *solver = run->state;
     tw_stepper *stepper = &solver->stepper;
-    const bool full = stepper->preconditioner.kind == TW_PRECONDITIONER_FULL;
+    const bool full = tw_is_whole(stepper->preconditioner.kind);
     const double earlier_shrinkage = stepper->shrinkage;
 
     TW_CHECK(tw_stepper_move(stepper, run, is_trusted(solver), err));

@@ -15,7 +15,7 @@ tw_status tw_stepper_init(tw_stepper *stepper, tw_run *run, tw_preconditioner_ki
 
 tw_status tw_stepper_begin(tw_stepper *stepper, tw_run *run, tw_error *err)
 {
-    const bool may_sample = !run->warm && stepper->preconditioner.kind == TW_PRECONDITIONER_FULL;
+    const bool may_sample = !run->warm && tw_is_whole(stepper->preconditioner.kind);
 
     TW_CHECK(may_sample ? tw_warm_start(stepper, run, err) : tw_run_evaluate(run, err));
     stepper->first_value = run->value;
@@ -52,11 +52,11 @@ static double size_of_values(const tw_stepper *stepper, const tw_run *run)
 void tw_stepper_judge(tw_stepper *stepper, tw_run *run, double doubt, bool trusted)
 {
     const double *direction = stepper->line.direction;
-    const double change = tw_relative_change(stepper->risk, stepper->preconditioner.scale,
-                                             run->parameters, direction);
+    stepper->change = tw_relative_change(stepper->risk, stepper->preconditioner.scale,
+                                         run->parameters, direction);
 
     /* The last step is not evaluated, so it must be too small to matter to any row's score. */
-    if (change * fmax(doubt, 0.01) <= tw_wanted_accuracy(stepper->risk)) {
+    if (stepper->change * fmax(doubt, 0.01) <= tw_wanted_accuracy(stepper->risk)) {
         tw_add_scaled(run->objective->size, run->parameters, 1.0, direction, run->parameters);
         run->value -= fmin(run->gap, fabs(run->value));
         tw_run_finish(run, TW_CONVERGED);

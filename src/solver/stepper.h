@@ -12,6 +12,7 @@ typedef struct tw_stepper {
     tw_line line;
     double first_value;
     double decrement; /* squared: minus the slope along the direction */
+    double change; /* to the coefficients, relative, as the direction last judged would make it */
     double shrinkage; /* of the decrement's root, since the direction before */
 } tw_stepper;
 

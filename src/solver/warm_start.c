@@ -32,11 +32,11 @@ static void hold_levels(const tw_risk *risk, const double *l2, double sampled_ro
 }
 
 /* Takes Newton steps on the risk's current sample, which has just been evaluated. */
-static tw_status descend(tw_stepper *stepper, tw_run *run, tw_error *err)
+static tw_status descend(tw_stepper *stepper, tw_run *run, int most_steps, tw_error *err)
 {
     double first_decrement = 0.0;
 
-    for (int step = 0; step < MOST_STEPS && tw_stepper_is_sound(run); step++) {
+    for (int step = 0; step < most_steps && tw_stepper_is_sound(run); step++) {
         TW_CHECK(tw_preconditioner_refresh(&stepper->preconditioner, stepper->risk->sample, err));
         tw_stepper_aim(stepper, run);
         tw_stepper_measure(stepper, run);
@@ -66,14 +66,17 @@ static tw_status fit_samples(tw_stepper *stepper, tw_run *run, int64_t every, do
                                                      (double)every / risk->weight_sum;
     hold_levels(risk, l2, rows / (double)every, curvature, ridge);
     risk->objective.penalty.l2 = ridge;
-    TW_CHECK(descend(stepper, run, err));
-    if (every < 4 * (int64_t)FINEST_SAMPLE)
+    TW_CHECK(descend(stepper, run, MOST_STEPS, err));
+    if (every < 2 * (int64_t)FINEST_SAMPLE)
         return TW_OK;
 
-    /* One step on a larger sample, with the small one's Hessian. */
+    /* Then a larger sample: with Hessians of its own if they are cheap, else one step on the last.
+     */
     risk->sample.every = FINEST_SAMPLE;
     hold_levels(risk, l2, rows / FINEST_SAMPLE, curvature, ridge);
     TW_CHECK(tw_run_evaluate(run, err));
+    if (tw_risk_hessian_passes(risk) < 3.0)
+        return descend(stepper, run, 2, err);
     tw_stepper_aim(stepper, run);
     return tw_stepper_move(stepper, run, false, err);
 }
