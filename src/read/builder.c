@@ -1,19 +1,10 @@
 #include "read/builder.h"
 
-#include <math.h>
-
 #include "base/threads.h"
-#include "read/dictionary.h"
-
-/* What one thread knows of one column. */
-typedef struct tally {
-    tw_evidence evidence;
-    tw_dictionary
-        *cells; /* of a text column: raw, with their quotes; the codes are this thread's */
-} tally;
+#include "read/tile.h"
 
 typedef struct worker {
-    tally *tallies;
+    tw_tally *tallies;
     int64_t first_row; /* of its piece of the window */
     tw_buffer spans;   /* of tw_range: the rows that it has converted */
     tw_arena scratch;
@@ -37,17 +28,18 @@ struct tw_builder {
     const tw_records *records;
     int64_t capacity;
     tw_range touched; /* the rows whose pages were last faulted in */
+    tw_buffer *lent;
     tw_arena storage, arena;
 };
 
-tw_status tw_builder_new(tw_schema *schema, tw_data *table, int parts, tw_builder **builder,
-                         tw_error *err)
+tw_status tw_builder_new(tw_schema *schema, tw_data *table, int parts, tw_buffer *lent,
+                         tw_builder **builder, tw_error *err)
 {
     tw_arena arena = {0};
     tw_builder *made = *builder = TW_NEW(&arena, tw_builder, 1);
     if (!made)
         return TW_FAIL_MEMORY(err);
-    *made = (tw_builder){.schema = schema, .table = table, .arena = arena};
+    *made = (tw_builder){.schema = schema, .table = table, .lent = lent, .arena = arena};
     made->stores = TW_NEW(&made->arena, store, schema->count);
     made->evidence = TW_NEW(&made->arena, tw_evidence, schema->count);
     made->workers = TW_NEW(&made->arena, worker, parts);
@@ -79,112 +71,13 @@ void tw_builder_free(tw_builder *builder)
     tw_arena_free(&builder->arena);
 }
 
-/* A few rows of one column. */
-typedef struct tile {
-    const tw_piece *piece;
-    const tw_record *records;
-    int64_t count, first_row;
-    const tw_field *field;
-    tally *tally;
-} tile;
-
-static void find_spans(const tile *cells, tw_spans *spans)
-{
-    const char *const text = cells->piece->text;
-    const uint32_t *const starts = cells->piece->starts + cells->field->cell;
-    const int64_t count = cells->count;
-
-    spans->text = text;
-    spans->count = count;
-    for (int64_t i = 0; i < count; i++) {
-        uint32_t begin = starts[cells->records[i].first];
-        uint32_t end = starts[cells->records[i].first + 1] - 1;
-
-        /* Blanks, carriage returns and the quote all come before the characters of a number. */
-        if (__builtin_expect(text[begin] <= '"' || (text + end)[-1] <= '"', false)) {
-            while (begin < end && text[begin] == ' ')
-                begin++;
-            while (begin < end && (text[end - 1] == ' ' || text[end - 1] == '\r'))
-                end--;
-            const bool quoted = end - begin >= 2 && text[begin] == '"' && text[end - 1] == '"';
-            begin += quoted;
-            end -= quoted;
-        }
-        spans->begin[i] = begin;
-        spans->end[i] = end;
-    }
-}
-
-/* Whether the converter met a decimal mark of a kind that the evidence has no example of. */
-static bool is_news(const tw_conversion *outcome, char mark, const tw_evidence *evidence)
-{
-    if (!outcome->met_mark ||
-        tw_evidence_has(evidence, mark == ',' ? TW_CELL_COMMA : TW_CELL_POINT))
-        return false;
-    return outcome->met_fraction ||
-           !tw_evidence_has(evidence,
-                            mark == ',' ? TW_CELL_COMMA_OR_GROUP : TW_CELL_POINT_OR_GROUP);
-}
-
-/* Reads a cell that has been counted as a number. */
-static double read_carefully(const tile *cells, const tw_spans *spans, int64_t i,
-                             const tw_missing *missing, tw_arena *arena)
-{
-    const tw_text text = {spans->text + spans->begin[i], spans->end[i] - spans->begin[i]};
-    const tw_cell cell = tw_cell_read(text, missing);
-    cells->tally->evidence.numbers--;
-    tw_evidence_add(&cells->tally->evidence, &cell, text, cells->first_row + i, 1, arena);
-    return tw_cell_value(&cell, cells->field->spelling);
-}
-
-static void convert_values(const tile *cells, const tw_missing *missing, double *values,
-                           tw_arena *arena)
-{
-    const char mark = cells->field->spelling.decimal_mark == ',' ? ',' : '.';
-    tw_evidence *evidence = &cells->tally->evidence;
-    tw_spans spans;
-    tw_conversion outcome;
-
-    find_spans(cells, &spans);
-    TW_PICK(tw_convert_plain)(&spans, mark, values, &outcome);
-    evidence->numbers += cells->count;
-
-    /* In order, so that the evidence has the first cell of each kind. */
-    int64_t done = 0;
-    for (; done < cells->count && (is_news(&outcome, mark, evidence) || missing->number_count > 0);
-         done++)
-        if (is_news(&outcome, mark, evidence) || isnan(values[done]) ||
-            tw_is_missing_number(missing, values[done]))
-            values[done] = read_carefully(cells, &spans, done, missing, arena);
-    for (int k = 0; k < outcome.left_count; k++)
-        if (outcome.left[k] >= done)
-            values[outcome.left[k]] =
-                read_carefully(cells, &spans, outcome.left[k], missing, arena);
-}
-
-static void convert_text(const tile *cells, int32_t *codes, tw_arena *arena)
-{
-    if (!cells->tally->cells)
-        cells->tally->cells = TW_NEW(arena, tw_dictionary, 1);
-    if (!cells->tally->cells)
-        return;
-
-    _Static_assert((int)TW_TILE <= (int)TW_DICTIONARY_BATCH, "a tile is coded as one batch");
-    tw_text texts[TW_TILE];
-    const tw_piece piece = *cells->piece;
-    const int64_t cell = cells->field->cell, count = cells->count;
-    for (int64_t i = 0; i < count; i++)
-        texts[i] = tw_piece_cell(&piece, &cells->records[i], cell);
-    tw_dictionary_add_all(cells->tally->cells, count, texts, codes);
-}
-
 /* All ones are both NaN and the missing code. */
 static void fill_missing(void *items, int64_t count, int64_t item_size)
 {
     memset(items, 0xff, (size_t)(count * item_size));
 }
 
-static void convert_tile(const tw_builder *builder, worker *self, tile cells)
+static void convert_tile(const tw_builder *builder, worker *self, tw_tile cells)
 {
     for (int64_t j = 0; j < builder->schema->count; j++) {
         if (builder->stores[j].item_size == 0)
@@ -197,9 +90,9 @@ static void convert_tile(const tw_builder *builder, worker *self, tile cells)
         if (cells.field->cell < 0 || !cells.field->guessed)
             fill_missing(out, cells.count, item_size);
         else if (cells.field->as_text)
-            convert_text(&cells, out, &self->scratch);
+            tw_tile_codes(&cells, out, &self->scratch);
         else
-            convert_values(&cells, &builder->schema->missing, out, &self->scratch);
+            tw_tile_values(&cells, &builder->schema->missing, out, &self->scratch);
     }
 }
 
@@ -210,13 +103,13 @@ static void convert_piece(void *context, int part, int parts)
     worker *self = &builder->workers[part];
 
     if (!self->tallies)
-        self->tallies = TW_NEW(&self->scratch, tally, builder->schema->count);
+        self->tallies = TW_NEW(&self->scratch, tw_tally, builder->schema->count);
     for (int64_t at = 0; self->tallies && at < piece->count; at += TW_TILE)
         convert_tile(builder, self,
-                     (tile){.piece = piece,
-                            .records = piece->records + at,
-                            .count = tw_min(TW_TILE, piece->count - at),
-                            .first_row = self->first_row + at});
+                     (tw_tile){.piece = piece,
+                               .records = piece->records + at,
+                               .count = tw_min(TW_TILE, piece->count - at),
+                               .first_row = self->first_row + at});
 
     const tw_range rows = {self->first_row, self->first_row + piece->count};
     tw_buffer_append(&self->spans, &rows, sizeof rows);
@@ -233,8 +126,10 @@ static tw_status make_room(tw_builder *builder, int64_t capacity, tw_error *err)
     for (int64_t j = 0; j < schema->count; j++)
         row_size += tw_field_item_size(&schema->fields[j]);
     tw_arena storage = {0};
-    char *block = tw_arena_alloc(&storage, capacity, (size_t)row_size);
-    TW_CHECK(tw_arena_check(&storage, err));
+    char *block = builder->lent ? tw_buffer_reserve(builder->lent, (size_t)(capacity * row_size))
+                                : tw_arena_alloc(&storage, capacity, (size_t)row_size);
+    if (!block)
+        return TW_FAIL_MEMORY(err);
 
     for (int64_t j = 0; j < schema->count; j++) {
         const store fresh = {block, tw_field_item_size(&schema->fields[j])};
@@ -289,9 +184,9 @@ tw_status tw_builder_add(tw_builder *builder, const tw_records *records, double 
     const int64_t rows = table->rows + tw_records_total(records);
 
     prepare_fields(builder, records);
-    if (rows > builder->capacity || !builder->storage.newest)
+    if (rows > builder->capacity || table->rows == 0)
         TW_CHECK(make_room(builder, tw_forecast(rows, share), err));
-    if (rows > builder->touched.end && records->count > 1) {
+    if (rows > builder->touched.end && records->count > 1 && !builder->lent) {
         builder->touched.begin = tw_max(builder->touched.end, table->rows);
         builder->touched.end = tw_min(rows + tw_min(rows, MOST_AHEAD), builder->capacity);
         tw_parallel(records->count, touch_pages, builder);
@@ -383,8 +278,10 @@ static void drop_void_columns(const tw_builder *builder)
 tw_status tw_builder_finish(tw_builder *builder, bool *again, tw_error *err)
 {
     tw_data *table = builder->table;
-    const double work = (double)table->rows * (double)builder->schema->count;
+    double work = 0.0;
 
+    for (int64_t j = 0; j < builder->schema->count; j++)
+        work += builder->schema->fields[j].as_text ? (double)table->rows : 0.0;
     tw_parallel((int)tw_min(tw_threads_for(work), builder->parts), finish_columns, builder);
     for (int part = 0; part < builder->parts; part++) {
         table->arena.failed |= builder->workers[part].scratch.failed;

@@ -47,9 +47,12 @@ bool tw_schema_settle(tw_schema *schema, tw_data *table, const tw_evidence *evid
 
 typedef struct tw_builder tw_builder;
 
-/* Fills `table`, which is empty. Up to `parts` pieces come in a window. */
-tw_status tw_builder_new(tw_schema *schema, tw_data *table, int parts, tw_builder **builder,
-                         tw_error *err);
+/*
+ * Fills `table`, which is empty. Up to `parts` pieces come in a window. A table of one window may
+ * be `lent` a buffer for its values, which saves clearing fresh memory for each batch.
+ */
+tw_status tw_builder_new(tw_schema *schema, tw_data *table, int parts, tw_buffer *lent,
+                         tw_builder **builder, tw_error *err);
 
 /* `share` is the part of all rows that will then be in, as far as can be told. */
 tw_status tw_builder_add(tw_builder *builder, const tw_records *records, double share,

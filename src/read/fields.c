@@ -32,7 +32,7 @@ static tw_status convert(tw_schema *schema, const tw_records *records, tw_data *
     bool again = true;
 
     TW_TRY(tw_table_new(TW_TABLE_COLUMNS, table, err));
-    TW_TRY(tw_builder_new(schema, *table, 1, &builder, err));
+    TW_TRY(tw_builder_new(schema, *table, 1, NULL, &builder, err));
     TW_TRY(tw_builder_add(builder, records, 1.0, err));
     TW_TRY(tw_builder_finish(builder, &again, err));
 done:

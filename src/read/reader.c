@@ -15,7 +15,7 @@ struct tw_reader {
     const tw_read_request *request;
     const tw_options *options;
     tw_name_index expected;
-    tw_buffer *pipes; /* one for each path, if the input may have to be read again */
+    tw_buffer *pipes; /* one for each path if all is read into one table; NULL for batches */
     int64_t total_size, size_done;
 
     int opened; /* how many files have been */
@@ -29,6 +29,7 @@ struct tw_reader {
     tw_data *table;
     tw_builder *columns;
     tw_libsvm *sparse;
+    tw_buffer batch_values;
     tw_arena arena;
 };
 
@@ -85,6 +86,7 @@ void tw_reader_close(tw_reader *reader)
     if (!reader)
         return;
     drop_table(reader);
+    tw_buffer_free(&reader->batch_values);
     tw_records_free(&reader->records);
     tw_input_close(&reader->input);
     for (int i = 0; reader->pipes && i < reader->count; i++)
@@ -182,16 +184,22 @@ static tw_status next_window(tw_reader *reader, tw_error *err)
     return tw_progress(reader->options, "reading", fraction_read(reader), err);
 }
 
-static tw_status add_window(tw_reader *reader, double share, tw_error *err)
+static tw_status start_table(tw_reader *reader, tw_error *err)
 {
     const int parts = reader->records.most;
-    if (!reader->table) {
-        TW_CHECK(
-            tw_table_new(reader->libsvm ? TW_TABLE_SPARSE : TW_TABLE_COLUMNS, &reader->table, err));
-        TW_CHECK(reader->libsvm ? tw_libsvm_new(reader->table, parts, &reader->sparse, err)
-                                : tw_builder_new(&reader->schema, reader->table, parts,
-                                                 &reader->columns, err));
-    }
+    tw_buffer *lent = reader->pipes ? NULL : &reader->batch_values;
+
+    TW_CHECK(
+        tw_table_new(reader->libsvm ? TW_TABLE_SPARSE : TW_TABLE_COLUMNS, &reader->table, err));
+    return reader->libsvm
+               ? tw_libsvm_new(reader->table, parts, &reader->sparse, err)
+               : tw_builder_new(&reader->schema, reader->table, parts, lent, &reader->columns, err);
+}
+
+static tw_status add_window(tw_reader *reader, double share, tw_error *err)
+{
+    if (!reader->table)
+        TW_CHECK(start_table(reader, err));
     return reader->libsvm ? tw_libsvm_add(reader->sparse, &reader->records, share, err)
                           : tw_builder_add(reader->columns, &reader->records, share, err);
 }

@@ -328,6 +328,9 @@ static void settle_dates(const hearing *trial)
     trial->column->spelling.date_order = order;
 }
 
+#define NOT_A(thing) "is not a " thing "; correct it, or list it in --na"
+#define OR_RETYPE ", or name the column in --categorical or --drop"
+
 void tw_settle(const tw_data *table, tw_column *column, tw_column_kind kind, tw_want want,
                const tw_evidence *evidence, const tw_clues *clues, tw_arena *arena)
 {
@@ -335,10 +338,9 @@ void tw_settle(const tw_data *table, tw_column *column, tw_column_kind kind, tw_
     const bool dates = kind == TW_COLUMN_DATES;
     const bool truths = !dates && (want == TW_WANT_NUMBERS || evidence->numbers == 0);
 
-    char cause[128];
-    tw_format(cause, sizeof cause, "is not a %s; correct it, or list it in --na%s",
-              dates ? "date" : "number",
-              want == TW_WANT_INFERRED ? ", or name the column in --categorical or --drop" : "");
+    const char *cause = dates ? NOT_A("date") : NOT_A("number");
+    if (want == TW_WANT_INFERRED)
+        cause = dates ? NOT_A("date") OR_RETYPE : NOT_A("number") OR_RETYPE;
     object(&trial, (dates ? NUMBERS : DATES) | (truths ? STRAYS & ~BIT(TRUTH) : STRAYS), cause);
     if (dates)
         settle_dates(&trial);

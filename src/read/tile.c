@@ -1,0 +1,93 @@
+#include "read/tile.h"
+
+#include <math.h>
+
+static void find_spans(const tw_tile *cells, tw_spans *spans)
+{
+    const char *const text = cells->piece->text;
+    const uint32_t *const starts = cells->piece->starts + cells->field->cell;
+    const int64_t count = cells->count;
+
+    spans->text = text;
+    spans->count = count;
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t begin = starts[cells->records[i].first];
+        uint32_t end = starts[cells->records[i].first + 1] - 1;
+
+        /* Blanks, carriage returns and the quote all come before the characters of a number. */
+        if (__builtin_expect(text[begin] <= '"' || (text + end)[-1] <= '"', false)) {
+            while (begin < end && text[begin] == ' ')
+                begin++;
+            while (begin < end && (text[end - 1] == ' ' || text[end - 1] == '\r'))
+                end--;
+            const bool quoted = end - begin >= 2 && text[begin] == '"' && text[end - 1] == '"';
+            begin += quoted;
+            end -= quoted;
+        }
+        spans->begin[i] = begin;
+        spans->end[i] = end;
+    }
+}
+
+/* Whether the converter met a decimal mark of a kind that the evidence has no example of. */
+static bool is_news(const tw_conversion *outcome, char mark, const tw_evidence *evidence)
+{
+    if (!outcome->met_mark ||
+        tw_evidence_has(evidence, mark == ',' ? TW_CELL_COMMA : TW_CELL_POINT))
+        return false;
+    return outcome->met_fraction ||
+           !tw_evidence_has(evidence,
+                            mark == ',' ? TW_CELL_COMMA_OR_GROUP : TW_CELL_POINT_OR_GROUP);
+}
+
+/* Reads a cell that has been counted as a number. */
+static double read_carefully(const tw_tile *cells, const tw_spans *spans, int64_t i,
+                             const tw_missing *missing, tw_arena *arena)
+{
+    const tw_text text = {spans->text + spans->begin[i], spans->end[i] - spans->begin[i]};
+    const tw_cell cell = tw_cell_read(text, missing);
+    cells->tally->evidence.numbers--;
+    tw_evidence_add(&cells->tally->evidence, &cell, text, cells->first_row + i, 1, arena);
+    return tw_cell_value(&cell, cells->field->spelling);
+}
+
+void tw_tile_values(const tw_tile *cells, const tw_missing *missing, double *values,
+                    tw_arena *arena)
+{
+    const char mark = cells->field->spelling.decimal_mark == ',' ? ',' : '.';
+    tw_evidence *evidence = &cells->tally->evidence;
+    tw_spans spans;
+    tw_conversion outcome;
+
+    find_spans(cells, &spans);
+    TW_PICK(tw_convert_plain)(&spans, mark, values, &outcome);
+    evidence->numbers += cells->count;
+
+    /* In order, so that the evidence has the first cell of each kind. */
+    int64_t done = 0;
+    for (; done < cells->count && (is_news(&outcome, mark, evidence) || missing->number_count > 0);
+         done++)
+        if (is_news(&outcome, mark, evidence) || isnan(values[done]) ||
+            tw_is_missing_number(missing, values[done]))
+            values[done] = read_carefully(cells, &spans, done, missing, arena);
+    for (int k = 0; k < outcome.left_count; k++)
+        if (outcome.left[k] >= done)
+            values[outcome.left[k]] =
+                read_carefully(cells, &spans, outcome.left[k], missing, arena);
+}
+
+void tw_tile_codes(const tw_tile *cells, int32_t *codes, tw_arena *arena)
+{
+    if (!cells->tally->cells)
+        cells->tally->cells = TW_NEW(arena, tw_dictionary, 1);
+    if (!cells->tally->cells)
+        return;
+
+    _Static_assert((int)TW_TILE <= (int)TW_DICTIONARY_BATCH, "a tile is coded as one batch");
+    tw_text texts[TW_TILE];
+    const tw_piece piece = *cells->piece;
+    const int64_t cell = cells->field->cell, count = cells->count;
+    for (int64_t i = 0; i < count; i++)
+        texts[i] = tw_piece_cell(&piece, &cells->records[i], cell);
+    tw_dictionary_add_all(cells->tally->cells, count, texts, codes);
+}
