@@ -29,15 +29,18 @@ static void find_spans(const tw_tile *cells, tw_spans *spans)
     }
 }
 
-/* Whether the converter met a decimal mark of a kind that the evidence has no example of. */
-static bool is_news(const tw_conversion *outcome, char mark, const tw_evidence *evidence)
+/* Whether the converter took a kind of number of which the evidence has no example. */
+static bool is_news(const tw_conversion *outcome, const tw_tile *cells, char mark)
 {
-    if (!outcome->met_mark ||
-        tw_evidence_has(evidence, mark == ',' ? TW_CELL_COMMA : TW_CELL_POINT))
+    const tw_evidence *evidence = &cells->tally->evidence;
+    if (tw_evidence_has(evidence, mark == ',' ? TW_CELL_COMMA : TW_CELL_POINT))
         return false;
-    return outcome->met_fraction ||
-           !tw_evidence_has(evidence,
-                            mark == ',' ? TW_CELL_COMMA_OR_GROUP : TW_CELL_POINT_OR_GROUP);
+    if (outcome->met_fraction)
+        return true;
+    if (outcome->met_mark)
+        return !tw_evidence_has(evidence,
+                                mark == ',' ? TW_CELL_COMMA_OR_GROUP : TW_CELL_POINT_OR_GROUP);
+    return outcome->left_count < cells->count && !tw_evidence_has(evidence, TW_CELL_NUMBER);
 }
 
 /* Reads a cell that has been counted as a number. */
@@ -55,21 +58,22 @@ void tw_tile_values(const tw_tile *cells, const tw_missing *missing, double *val
                     tw_arena *arena)
 {
     const char mark = cells->field->spelling.decimal_mark == ',' ? ',' : '.';
-    tw_evidence *evidence = &cells->tally->evidence;
     tw_spans spans;
     tw_conversion outcome;
 
     find_spans(cells, &spans);
     TW_PICK(tw_convert_plain)(&spans, mark, values, &outcome);
-    evidence->numbers += cells->count;
+    cells->tally->evidence.numbers += cells->count;
 
     /* In order, so that the evidence has the first cell of each kind. */
     int64_t done = 0;
-    for (; done < cells->count && (is_news(&outcome, mark, evidence) || missing->number_count > 0);
-         done++)
-        if (is_news(&outcome, mark, evidence) || isnan(values[done]) ||
-            tw_is_missing_number(missing, values[done]))
+    for (; done < cells->count; done++) {
+        const bool news = is_news(&outcome, cells, mark);
+        if (!news && missing->number_count == 0)
+            break;
+        if (news || isnan(values[done]) || tw_is_missing_number(missing, values[done]))
             values[done] = read_carefully(cells, &spans, done, missing, arena);
+    }
     for (int k = 0; k < outcome.left_count; k++)
         if (outcome.left[k] >= done)
             values[outcome.left[k]] =

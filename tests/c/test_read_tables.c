@@ -122,6 +122,7 @@ static void dates(void **state)
         GIVES("a\n13/1/2024\n1/13/2024\n", "!has another order of day and month"),
         GIVES("a\n2024-01-01\n2024-01-02\n2023-02-29\n", "!'2023-02-29' is not a date"),
         GIVES("a\n1\u00a0Jan\u00a02024 6:00\u202fPM\n", "a=@19723.75"),
+        GIVES("a\n2024-01-01\n45227\n2024-01-02\n", "!line 3, column 'a': '45227' is not a date"),
         GIVES("a\n1.2.10\n", "a='1.2.10'"));
 }
 
