@@ -62,7 +62,7 @@ def main() -> int:
     os.environ["PYTHONPATH"] = str(BUILD / "python")
     sys.path.insert(0, str(BUILD / "python"))
     variant, results = arguments.variant, {}
-    speed = table.read_speed()
+    speed = table.read_speed(variant.size(500_000))
     options = dict(setting.split("=", 1) for setting in arguments.set)
     say = (lambda line: None) if variant.tiny else (lambda line: print(line, file=sys.stderr))
     with closing(Track(variant, options)) as track:

@@ -1,7 +1,6 @@
 """Times the body of `for _ in clock:` and notes how much memory it adds."""
 
 import ctypes
-import gc
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,7 +29,6 @@ class Clock:
         self.memory = max(self.memory, memory)
 
     def __iter__(self) -> Iterator[None]:
-        gc.collect()
         ctypes.CDLL(None).malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         before = _resident("VmRSS")

@@ -78,7 +78,7 @@ class Race:
 
         self.searching = not alone
         standings = self._standings()
-        if repeats and not alone:
+        if repeats and not alone and not variant.tiny:
             for standing in [s for s in standings if s.seconds < CONTENDER * standings[0].seconds]:
                 timed = self.track.run(workload, standing.entrant, standing.tolerance, repeats)
                 standing.trial, standing.excuse = (
@@ -106,7 +106,8 @@ class Race:
 
     def _search(self, peer: Entrant, limit: float) -> Standing:
         """Steps by factors of ten until arriving and missing are both seen, then tries between."""
-        rung = None if peer.first is None else 2 * peer.first
+        one_try = peer.first is None or self.track.variant.tiny
+        rung = None if peer.first is None else 2 * peer.first + one_try * REFERENCE_RUNGS
         missed, arrived, found = RUNGS.start - 1, RUNGS.stop, Standing(peer)
         while True:
             trial = self._trial(peer, rung, limit)
@@ -128,7 +129,7 @@ class Race:
                 found = found if found.trial else Standing(peer, excuse=excuse)
                 if trial["seconds"] > limit / CONTENDER:
                     return found
-            if rung is None or arrived - missed == 1:
+            if one_try or arrived - missed == 1:
                 return found
             step = 4 if "cut_off" in trial else 2
             rung = min(rung + step, arrived - 1) if rung == missed else max(rung - step, missed + 1)

@@ -13,9 +13,9 @@ from bench.race import Result
 PAGE = CHECKOUT / "docs/benchmarks.md"
 
 
-def read_speed() -> float:
+def read_speed(count: int) -> float:
     """Bytes a second at which all cores together read memory: the limit for one pass."""
-    rows, ones = np.full((500_000, 128), 1.0), np.ones(128)
+    rows, ones = np.full((count, 128), 1.0), np.ones(128)
     seconds = []
     for _ in range(5):
         start = time.perf_counter()

@@ -19,6 +19,8 @@ def _prepare(X: Any, y: Any, options: dict[str, Any]) -> tuple[type | None, _cor
         raise TypeError("give y or target, not both")
     if isinstance(y, str):
         options["target"], y = y, None
+    elif _rows.is_column_of(X, y):  # or else it would be a feature, and predict itself
+        options["target"], y = y.name, None
     columns = _rows.take_columns(options, ("weights", "offset", "exposure"))
     settings = encode(options, "fit")
     data = _rows.borrow(X, settings)
@@ -27,7 +29,16 @@ def _prepare(X: Any, y: Any, options: dict[str, Any]) -> tuple[type | None, _cor
     return None if y is None else _rows.set_target(data, y), data, settings
 
 
-def fit(X: Any, y: Any = None, *, quiet: bool = False, **options: Any) -> Model:
+def fit(
+    X: Any,
+    y: Any = None,
+    *,
+    quiet: bool = False,
+    output: FilePath | None = None,
+    report: FilePath | None = None,
+    trace: FilePath | None = None,
+    **options: Any,
+) -> Model:
     """Minimises the mean loss plus the penalty `l1 |w|_1 + (l2/2) |w|^2`.
 
     X is a NumPy array, a SciPy sparse matrix, a data frame (pandas, polars, pyarrow), or the path
@@ -42,13 +53,17 @@ def fit(X: Any, y: Any = None, *, quiet: bool = False, **options: Any) -> Model:
       of the losses and their slopes in `pred`.
     - `callback` is called with each `Iterate`, and ends the fit by returning False.
     - `start` is an earlier `Model` to start from, or the parameters with the intercept first.
+    - `output`, `report` and `trace` are files to write the model, its report and its iterates to.
 
     Notes are issued as `ThalwegWarning` unless `quiet` is set. A fit that does not converge
     always issues a `ConvergenceWarning`, and says so in `status`.
     """
     label_type, data, settings = _prepare(X, y, options)
     model = Model(solve(data, settings), label_type, data, settings)
+    model._write(report, trace)
     model._announce(quiet)
+    if output is not None:
+        model.save(output)
     return model
 
 
@@ -63,7 +78,14 @@ def path(X: Any, y: Any = None, **options: Any) -> Path:
     return fits
 
 
-def compare(X: Any, y: Any = None, **options: Any) -> Comparison:
+def compare(
+    X: Any,
+    y: Any = None,
+    *,
+    report: FilePath | None = None,
+    trace: FilePath | None = None,
+    **options: Any,
+) -> Comparison:
     """Fits once for each entry of `method` and `lr`, as in `method=["gd:lr=0.01", "adam"]`.
 
     The arguments are those of `fit`. A run that diverges is an outcome to look at, so nothing is
@@ -72,7 +94,9 @@ def compare(X: Any, y: Any = None, **options: Any) -> Comparison:
     options.pop("quiet", None)
     label_type, data, settings = _prepare(X, y, options)
     handles = [_core.solve(data, settings, run) for run in range(_core.run_count(settings))]
-    return Comparison([Model(handle, label_type, data, settings) for handle in handles])
+    runs = Comparison([Model(handle, label_type, data, settings) for handle in handles])
+    runs._write(report, trace)
+    return runs
 
 
 def load(path: FilePath) -> Model:

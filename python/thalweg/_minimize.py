@@ -65,6 +65,8 @@ def minimize(
     jac: Callable[..., Any] | bool | None = None,
     bounds: Any = None,
     callback: Callable[..., object] | None = None,
+    report: FilePath | None = None,
+    trace: FilePath | None = None,
     **options: Any,
 ) -> Minimum:
     """Minimises `fun(x, *args)` from `x0`, or an expression from a dict of starting values.
@@ -77,7 +79,7 @@ def minimize(
     The options are the flags of `thalweg minimize`, such as `method`, `lr`, `tol` and `max_iter`.
     The function also serves as `method=` in `scipy.optimize.minimize`.
     """
-    _drop_scipy_extras(options)
+    _translate_scipy_keywords(options)
     subject: Any = fun
     if isinstance(fun, str):
         if x0 is not None:
@@ -95,11 +97,14 @@ def minimize(
     settings = encode(options, "minimize")
     if callback is not None:
         settings["callback"] = _callbacks.observer(_as_observer(callback))
-    return _result(Model(solve(subject, settings), None, subject, settings))
+    run = Model(solve(subject, settings), None, subject, settings)
+    run._write(report, trace)
+    return _result(run)
 
 
-def _drop_scipy_extras(options: dict[str, Any]) -> None:
-    """scipy.optimize.minimize passes these to every custom method."""
+def _translate_scipy_keywords(options: dict[str, Any]) -> None:
+    """scipy.optimize.minimize takes these, and passes most of them to every custom method."""
+    options.update(options.pop("options", None) or {})
     if options.pop("constraints", None):
         raise ValueError("minimize takes bounds, but no other constraints")
     for unused in ("hess", "hessp", "disp"):

@@ -36,6 +36,13 @@ def borrow(X: Any, settings: Settings, reader: _core.Model | None = None) -> _co
         return _from_sparse(X)
     if hasattr(type(X), "__arrow_c_stream__") and len(getattr(X, "shape", (0, 0))) == 2:
         return _from_frame(X)
+    if isinstance(X, dict):
+        import pyarrow
+
+        return _from_frame(pyarrow.table(X))
+    if not isinstance(X, list | tuple) and not hasattr(X, "__array__"):
+        kinds = "an array, a sparse matrix, a data frame, a dict of columns or a path"
+        raise TypeError(f"X must be {kinds}, not {type(X).__name__}")
     return _from_array(_real(X, "X"), reader)
 
 
@@ -81,10 +88,29 @@ def _from_sparse(X: Any) -> _core.Data:
 
 
 def _from_frame(frame: Any) -> _core.Data:
-    if hasattr(type(frame), "reset_index"):  # pandas would export its index as one more column
-        frame = frame.copy(deep=False)
-        frame.index = range(len(frame))
+    if hasattr(type(frame), "reset_index"):
+        frame = _for_export(frame)
     return _core.from_arrow(frame.__arrow_c_stream__())
+
+
+def _for_export(frame: Any) -> Any:
+    """pandas would export its index as a column, and cannot export numbers mixed with text."""
+    from pandas.api.types import infer_dtype
+
+    frame = frame.copy(deep=False)
+    frame.index = range(len(frame))
+    for place, dtype in enumerate(frame.dtypes):
+        if dtype.name == "object":
+            column = frame.iloc[:, place]
+            if infer_dtype(column) in ("mixed", "mixed-integer"):
+                frame.isetitem(place, column.astype("string"))
+    return frame
+
+
+def is_column_of(X: Any, y: Any) -> bool:
+    """Whether y was taken from the data frame X, which still holds it."""
+    name = getattr(y, "name", None)
+    return isinstance(name, str) and name in getattr(X, "columns", ()) and bool(X[name].equals(y))
 
 
 def _from_files(paths: list[Any], settings: Settings, reader: _core.Model | None) -> _core.Data:

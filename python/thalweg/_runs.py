@@ -65,6 +65,12 @@ class Runs:
         """Writes the kept iterates as CSV."""
         _core.save_trace(self._handles(), os.fsencode(path))
 
+    def _write(self, report: FilePath | None, trace: FilePath | None) -> None:
+        if trace is not None:
+            self.save_trace(trace)
+        if report is not None:
+            self.report(report)
+
     def _repr_html_(self) -> str:
         import html
 

@@ -23,6 +23,7 @@ def _keywords(command: int, *more: str) -> frozenset[str]:
 
 
 _COLUMN_LISTS = ("features", "drop", "categorical", "numeric")
+_FOR_EACH_COLUMN = ("lower", "upper", "penalty_factor")
 _KEYWORDS = {
     "fit": _keywords(_core.TW_FOR_FIT, "callback", "start"),
     "predict": _keywords(_core.TW_FOR_PREDICT) - {"keep"},
@@ -61,14 +62,19 @@ def _encode_object(name: str, value: Any) -> Any:
         return _callbacks.observer(value)
     if name == "loss" and callable(value):
         return _callbacks.loss(value)
-    if name in _COLUMN_LISTS and not isinstance(value, str | int):
-        value = [f"`{item}`" if _needs_quotes(str(item)) else item for item in value]
+    if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
+        if name in _COLUMN_LISTS:
+            value = [_spell_column(item) for item in value]
+        elif name in _FOR_EACH_COLUMN:
+            value = {_spell_column(place): item for place, item in enumerate(value)}
     return _spell(value)
 
 
-def _needs_quotes(item: str) -> bool:
-    """Whether a comma in it is part of a column's name, unlike that in `poly(age,3)`."""
-    return "," in item and "`" not in item and "poly(" not in item
+def _spell_column(item: Any) -> str:
+    """A number is a column of an array. A comma is part of a name, except in `poly(age,3)`."""
+    if isinstance(item, int | np.integer):
+        return f"x{item}"
+    return f"`{item}`" if "," in item and "`" not in item and "poly(" not in item else str(item)
 
 
 def _spell(value: Any) -> str:

@@ -37,7 +37,7 @@ def test_a_wrong_answer_fails_a_race_between_processes(tmp_path):
 class Scripted:
     """A track on which a peer's error is its tolerance times a factor, and precision takes time."""
 
-    variant = Variant(tiny=True)
+    variant = Variant()
 
     def run(self, workload, entrant, tolerance, repeats, limit=None):
         factor, slowness = entrant.run

@@ -187,6 +187,32 @@ def test_lists_and_dicts_spell_options():
     assert (model.intercept, model.coef[1]) == (0, -1)
 
 
+def test_an_arrays_columns_go_by_position():
+    model = thalweg.fit(X, Y, lower=[-np.inf, -1, 0, -np.inf])
+    assert model.coef[1] == -1
+    assert thalweg.fit(X, Y, features=[0, 2]).feature_names == ["x0", "x2"]
+
+
+def test_a_target_taken_from_the_frame_is_no_feature():
+    for frame in (pd.DataFrame({"x": X[:, 0], "y": Y}), pl.DataFrame({"x": X[:, 0], "y": Y})):
+        assert thalweg.fit(frame, frame["y"]).feature_names == ["x"]
+
+
+def test_numbers_mixed_with_text_are_read_as_in_a_file():
+    frame = pd.DataFrame({"x": ["?", *X[1:, 0]]})
+    model = thalweg.fit(frame, Y, missing="drop", quiet=True)
+    assert_allclose(model.coef, np.polyfit(X[1:, 0], Y[1:], 1)[:1])
+    assert frame["x"].dtype == object
+
+
+def test_keywords_write_the_commands_files(tmp_path):
+    files = {name: tmp_path / name for name in ("output", "report", "trace")}
+    model = thalweg.fit({"x": X[:, 0], "y": Y}, "y", **files)
+    assert thalweg.load(files["output"]).coef == model.coef
+    assert files["report"].read_text() == str(model.report())
+    assert files["trace"].read_text().startswith("t,objective,")
+
+
 def test_a_path_has_a_row_for_each_penalty():
     penalties = np.array([30, 3, 0.3])
     fits = thalweg.path(X, Y, l1=penalties)
