@@ -33,7 +33,7 @@ ESTIMATORS = {
     "QuantileRegressor": ("quantile", "heavy", FOR_SIMPLEX, {"alpha": 1e-3}),
     "LinearSVC": ("squared-hinge", "class", SHAPES, {}),
     "SGDRegressor": ("squared", "real", SHAPES, FIVE_EPOCHS | {"eta0": 0.005}),
-    "SGDClassifier": ("hinge", "class", SHAPES, FIVE_EPOCHS | {"alpha": 0.01}),
+    "SGDClassifier": ("hinge", "class", SHAPES, FIVE_EPOCHS | {"alpha": 0.1}),
 }
 
 

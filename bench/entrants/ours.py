@@ -1,7 +1,6 @@
 """Thalweg, with its defaults."""
 
 import json
-import resource
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,15 @@ from bench.places import BUILD
 from bench.problem import Answer, Problem
 
 SAMPLE_ROWS = 20_000  # for the models whose predictions are timed
+
+# A process inherits its parent's peak memory, so the command is started from a small one.
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", time.perf_counter() - start, usage.ru_maxrss, sep="\\t")
+sys.exit(status != 0)
+"""
 
 
 def _keywords(problem: Problem, **more: Any) -> dict[str, Any]:
@@ -75,24 +83,27 @@ def read(problem: Problem, tolerance: None, clock: Clock) -> int:
     return rows
 
 
-def _command(problem: Problem, *arguments: str | Path, given: bytes | None = None) -> bytes:
+def _command(problem: Problem, *arguments: str | Path) -> list[str | Path]:
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in problem.options.items()]
-    command = [BUILD / "thalweg", *arguments, "-q", *flags]
-    return subprocess.check_output(command, input=given)
+    return [BUILD / "thalweg", *arguments, "-q", *flags]
 
 
-def _report_peak(clock: Clock) -> None:
-    clock.report(memory=1024 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+def _time_process(command: list[str | Path], clock: Clock) -> str:
+    for _ in clock:
+        printed = subprocess.check_output(
+            [sys.executable, "-S", "-c", LAUNCHER, *command], text=True
+        )
+        output, seconds, kilobytes = printed.rsplit("\t", 2)
+        clock.report(float(seconds), 1024 * int(kilobytes))
+    return output
 
 
 def fit_file(problem: Problem, tolerance: None, clock: Clock) -> Answer:
     with tempfile.TemporaryDirectory() as folder:
-        for _ in clock:
-            output = _command(
-                problem, "fit", problem.file, "-y", "y", "--json", "-o", f"{folder}/m"
-            )
-            _report_peak(clock)
-    result = json.loads(output)
+        command = _command(
+            problem, "fit", problem.file, "-y", "y", "--json", "-o", f"{folder}/model"
+        )
+        result = json.loads(_time_process(command, clock))
     return Answer(result["intercept"], list(result["coef"].values()))
 
 
@@ -101,8 +112,7 @@ def predict_file(problem: Problem, tolerance: None, clock: Clock) -> np.ndarray:
         sample = b"".join(rows.readline() for _ in range(SAMPLE_ROWS + 1))
     with tempfile.TemporaryDirectory() as folder:
         model, output = Path(folder, "model.json"), Path(folder, "predictions.csv")
-        _command(problem, "fit", "-", "-y", "y", "--l2", str(problem.l2), "-o", model, given=sample)
-        for _ in clock:
-            _command(problem, "predict", model, problem.file, "-o", output)
-            _report_peak(clock)
+        training = _command(problem, "fit", "-", "-y", "y", "--l2", str(problem.l2), "-o", model)
+        subprocess.check_output(training, input=sample)
+        _time_process(_command(problem, "predict", model, problem.file, "-o", output), clock)
         return np.loadtxt(output, skiprows=1)
