@@ -14,7 +14,8 @@ tw_status tw_trial_run(tw_trial *trial, tw_scorecard *card, tw_error *err)
     TW_TRY(tw_plan_examples(model->plan, trial->data, trial->options, trial->selected, &design,
                             trial->notes, err));
     TW_TRY(tw_check_labels(card->loss, trial->data, model->plan, &design.examples, err));
-    double *values = TW_NEW(&design.arena, double, trial->data->rows *outputs);
+    const int64_t count = trial->data->rows * outputs;
+    double *values = TW_NEW(&design.arena, double, count);
     TW_TRY(tw_arena_check(&design.arena, err));
     TW_TRY(tw_model_scores(model, &design, values, err));
 

@@ -90,7 +90,8 @@ static tw_status add_sums(const tw_scorecard *card, const tw_examples *rows,
     job.tile_rows = tw_min(TW_MOST_TILE_ROWS, tw_round_up(rows->x.rows, TW_MAX_LANES));
     job.room_each =
         tw_round_up(SUMS_ROOM + loss->outputs * job.tile_rows + loss->scratch_size, TW_MAX_LANES);
-    job.room = TW_NEW(&arena, double, job.room_each *parts);
+    const int64_t room = job.room_each * parts;
+    job.room = TW_NEW(&arena, double, room);
     TW_CHECK(tw_arena_check(&arena, err));
 
     tw_parallel(parts, sum_part, &job);

@@ -137,6 +137,7 @@ tw_status tw_predict(const tw_model *model, const tw_data *data, const tw_option
 {
     options = tw_options_or_defaults(options);
     const int threads = tw_threads_use(options->threads);
+    const int64_t numbers = data->rows * model->info.outputs;
     const bool classify = tw_is(options->kind, "class");
     tw_status status = TW_OK;
     tw_own_findings own = {.shown.rows_read = data->rows};
@@ -147,14 +148,13 @@ tw_status tw_predict(const tw_model *model, const tw_data *data, const tw_option
 
     TW_TRY(tw_model_check_predicts(model, options, err));
     if (classify && job.outputs > 1)
-        job.scores = TW_NEW(&scratch, double, job.rows *job.outputs);
+        job.scores = TW_NEW(&scratch, double, numbers);
     TW_TRY(tw_arena_check(&scratch, err));
     TW_TRY(tw_model_score_table(model, data, options, job.scores, &own.shown.rows_used,
                                 findings ? &tally : NULL, err));
 
     if (classify || (job.link != TW_LINK_IDENTITY && tw_is(options->kind, "response")))
-        tw_parallel(tw_threads_for((double)(LINK_WORK * job.rows * job.outputs)), convert_part,
-                    &job);
+        tw_parallel(tw_threads_for((double)(LINK_WORK * numbers)), convert_part, &job);
     if (findings)
         tw_notes_extend(&own.notes, &data->notes);
 done:

@@ -91,7 +91,8 @@ double *tw_code_weights(int64_t rows, const tw_coding *coding, const double *wei
     /* Neighbouring rows often share a code: separate sums keep them from waiting on each other. */
     enum { SUMS = 4 };
     const int64_t size = coding->count + 1;
-    double *sums = TW_NEW(arena, double, SUMS *size);
+    const int64_t room = SUMS * size;
+    double *sums = TW_NEW(arena, double, room);
     if (!sums)
         return NULL;
 
@@ -123,7 +124,7 @@ tw_status tw_column_as_text(tw_column *column, int64_t rows, tw_arena *arena, tw
     TW_CHECK(tw_code_numbers(rows, column->numbers, arena, &coding, &distinct, err));
 
     const char **levels = TW_NEW(arena, const char *, coding.count);
-    char *text = TW_NEW(arena, char, coding.count *TW_NUMBER_TEXT_SIZE);
+    char *text = tw_arena_alloc(arena, coding.count, TW_NUMBER_TEXT_SIZE);
     if (!levels || !text)
         return TW_FAIL_MEMORY(err);
     for (int64_t i = 0; i < coding.count; i++, text += TW_NUMBER_TEXT_SIZE) {

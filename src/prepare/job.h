@@ -101,7 +101,7 @@ tw_status tw_job_code_target(tw_job *job, tw_error *err);
 
 /* choose.c: the variables and terms that the options ask for. */
 tw_status tw_job_choose_terms(tw_job *job, tw_error *err);
-tw_status tw_plan_term_for_each_feature(const tw_plan *whole, tw_arena *arena, tw_plan **plan,
+tw_status tw_plan_term_for_each_feature(const tw_plan *whole, tw_arena *arena, tw_plan **expanded,
                                         tw_error *err);
 
 /* variables.c */
@@ -113,9 +113,9 @@ tw_status tw_job_apply_variables(tw_job *job, tw_error *err);
 tw_status tw_job_build_blocks(tw_job *job, tw_error *err);
 
 /* arrays.c: arrays taken whole. */
-bool tw_dense_is_finite(const tw_dense *dense);
-void tw_dense_mark_irregular(const tw_dense *dense, bool *irregular);
-tw_block tw_dense_block(const tw_dense *dense, int64_t first, int64_t count, tw_arena *arena);
+bool tw_dense_is_finite(const tw_dense *x);
+void tw_dense_mark_irregular(const tw_dense *x, bool *irregular);
+tw_block tw_dense_block(const tw_dense *x, int64_t first, int64_t count, tw_arena *arena);
 tw_status tw_job_learn_array(tw_job *job, tw_error *err);
 tw_status tw_job_borrow_array(tw_job *job, tw_error *err);
 

@@ -201,6 +201,23 @@ static void write_numbers(tw_json object, const char *key, int64_t count, const 
     }
 }
 
+static void read_indices(tw_json object, const char *key, int64_t limit, int64_t *count,
+                         const int64_t **values)
+{
+    const tw_json list = open_list(object, key, count);
+    int64_t *indices = allocate(object, *count, sizeof *indices);
+    for (int64_t i = 0; indices && i < *count; i++) {
+        const json_t *item = json_array_get(list.value, (size_t)i);
+        indices[i] = json_integer_value(item);
+        tw_json_require(object,
+                        json_is_integer(item) && indices[i] > (i > 0 ? indices[i - 1] : -1) &&
+                            indices[i] < limit,
+                        key, "should be ascending whole numbers, each in range");
+    }
+    *values = indices;
+    *count = tw_json_ok(object) ? *count : 0;
+}
+
 static const double *read_numbers(tw_json object, const char *key, int64_t count)
 {
     const bool compact = json_is_object(get(object, key));
@@ -210,7 +227,7 @@ static const double *read_numbers(tw_json object, const char *key, int64_t count
     int64_t stored = 0;
 
     if (compact)
-        tw_json_indices(holder, "indices", count, &expected, &indices);
+        read_indices(holder, "indices", count, &expected, &indices);
     const tw_json list = open_list(holder, compact ? "values" : key, &stored);
     tw_json_require(object, stored == expected, key, "has the wrong length");
 
@@ -231,30 +248,22 @@ void tw_json_numbers(tw_json object, const char *key, int64_t count, const doubl
 
 void tw_json_optional_numbers(tw_json object, const char *key, int64_t count, const double **values)
 {
-    if (tw_json_has(object, key, *values != NULL))
-        tw_json_numbers(object, key, count, values);
+    if (!object.pass->reading && *values)
+        write_numbers(object, key, count, *values);
+    else if (tw_json_has(object, key, false))
+        *values = read_numbers(object, key, count);
 }
 
 void tw_json_indices(tw_json object, const char *key, int64_t limit, int64_t *count,
                      const int64_t **values)
 {
-    const tw_json list = open_list(object, key, count);
-    if (!object.pass->reading) {
-        for (int64_t i = 0; i < *count; i++)
-            push(list, json_integer((*values)[i]));
+    if (object.pass->reading) {
+        read_indices(object, key, limit, count, values);
         return;
     }
-    int64_t *indices = allocate(object, *count, sizeof *indices);
-    for (int64_t i = 0; indices && i < *count; i++) {
-        const json_t *item = json_array_get(list.value, (size_t)i);
-        indices[i] = json_integer_value(item);
-        tw_json_require(object,
-                        json_is_integer(item) && indices[i] > (i > 0 ? indices[i - 1] : -1) &&
-                            indices[i] < limit,
-                        key, "should be ascending whole numbers, each in range");
-    }
-    *values = indices;
-    *count = tw_json_ok(object) ? *count : 0;
+    const tw_json list = open_list(object, key, count);
+    for (int64_t i = 0; i < *count; i++)
+        push(list, json_integer((*values)[i]));
 }
 
 void tw_json_texts(tw_json object, const char *key, int64_t *count, const char *const **values)
