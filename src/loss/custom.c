@@ -141,14 +141,18 @@ static tw_status compile(custom_loss *custom, tw_expr *expr, tw_arena *arena, tw
         TW_CHECK(tw_program_compile(expr, terms, term + 1, (const bool[]){true, true}, arena,
                                     &custom->program[term], err));
     }
-    if (tw_expr_is_constant(expr, terms[SLOPE], &constant) && constant == 0.0)
+    if (tw_expr_is_constant(expr, terms[SLOPE], &constant))
+        return TW_FAIL(err, TW_ERROR_USAGE, "the slope in pred is %s everywhere, so there is no %s",
+                       constant == 0.0 ? "zero" : "the same",
+                       constant == 0.0 ? "way downhill" : "minimum; is abs() or ^2 missing?");
+    if (tw_expr_is_constant(expr, terms[CURVATURE], &constant) && constant < 0.0)
         return TW_FAIL(err, TW_ERROR_USAGE,
-                       "the slope in pred is zero everywhere, so there is no way downhill");
-    if (tw_expr_is_constant(expr, terms[CURVATURE], &constant) && constant > 0.0) {
+                       "this has a maximum in pred and no minimum; check its sign");
+    TW_CHECK(tw_expr_has_kinks(expr, custom->pred, &kinks, err));
+    if (!kinks && tw_expr_is_constant(expr, terms[CURVATURE], &constant) && constant > 0.0) {
         custom->type.traits |= TW_LOSS_CONVEX;
         custom->type.most_curvature = constant;
     }
-    TW_CHECK(tw_expr_has_kinks(expr, custom->pred, &kinks, err));
     custom->type.traits |= kinks ? 0 : TW_LOSS_SMOOTH;
     return TW_OK;
 }

@@ -247,7 +247,7 @@ tw_status tw_fit_formula(tw_fitting *fitting, tw_error *err)
     TW_TRY(prepare(&fit, err));
     TW_TRY(solve(&fit, err));
     if (fitting->model->info.outcome != TW_DIVERGED) {
-        TW_TRY(tw_review_formula(fitting, fit.curve, fit.scores, err));
+        TW_TRY(tw_review_formula(fitting, fit.curve, fit.start.values, fit.scores, err));
         fitting->scores = fit.scores;
     }
 done:

@@ -8,6 +8,7 @@
 
 /* For a start with no slope, which gives nothing to go by. */
 static const double BLIND_RATE = 1e-3;
+static const double CRAWLING_RATE = 1e-6;
 
 /* Growth by this factor is past any transient. */
 static const double BLOW_UP = 1e8;
@@ -119,9 +120,13 @@ tw_status tw_descent_derive_rate(tw_descent *descent, tw_run *run, tw_error *err
         rate = (found.local ? 1.0 - descent->updater.step.beta1 : 1.0) / found.all;
     }
     descent->rate = isnormal(rate) ? two_digits(rate) : BLIND_RATE;
+    const tw_risk *risk = tw_risk_of(run->objective);
     if (rule->fixed_rate == 0.0)
-        tw_notes_add(run->notes, "rate", "using --lr %g, derived from the objective's curvature",
-                     descent->rate);
+        tw_notes_add(run->notes, "rate", "using --lr %g, derived from the objective's curvature%s",
+                     descent->rate,
+                     risk && !risk->scale && descent->rate < CRAWLING_RATE
+                         ? "; large columns keep it low, and --standardize avoids that"
+                         : "");
     return TW_OK;
 }
 

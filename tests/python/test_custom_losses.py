@@ -135,6 +135,8 @@ def test_an_exception_in_a_loss_reaches_the_caller(options):
         ("(y - perd)^2", "did you mean 'pred'"),
         ("(y - yhat)^2", "written in y and pred"),
         ("y*pred < 0", "zero everywhere"),
+        ("y - pred", "no minimum"),
+        ("-(y - pred)^2", "check its sign"),
     ],
 )
 def test_a_bad_loss_is_explained(loss, words):

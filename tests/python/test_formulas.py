@@ -161,6 +161,11 @@ def test_a_plateau_is_not_success(init):
     assert (model.status, codes(model)) == ("max_iter", ["plateau"])
 
 
+def test_a_best_fit_at_infinity_is_not_success():
+    model = thalweg.fit(FRAME, 2 - X + 1e-3 * np.cos(40 * X) - 1e-4 * X**2, **DECAY)
+    assert (model.status, codes(model)) == ("max_iter", ["runaway"])
+
+
 def test_a_redundant_parameter_is_named():
     model = thalweg.fit(FRAME, Y, model="a*b*x + c", init="a=1,b=2,c=0")
     assert (model.status, codes(model), model.stderr) == ("converged", ["unidentified"], None)
