@@ -108,6 +108,18 @@ static tw_status is_useless(const tw_job *job, const tw_column *column, bool *us
     return TW_OK;
 }
 
+/* A data frame's strings may spell numbers or dates. Asking a second time costs nothing. */
+static tw_status settle_type(const tw_job *job, int64_t position, uint8_t mark, tw_error *err)
+{
+    const tw_want want = (mark & NUMERIC)       ? TW_WANT_NUMBERS
+                         : (mark & CATEGORICAL) ? TW_WANT_TEXT
+                                                : TW_WANT_INFERRED;
+    if (!job->typed || job->typed[position].fault)
+        return TW_OK;
+    return tw_column_retype(job->table, want, (tw_spelling){0}, job->options, &job->design->arena,
+                            &job->typed[position], err);
+}
+
 static void append_column(tw_buffer *terms, tw_part *part, int64_t position)
 {
     *part = (tw_part){.kind = TW_PART_POWER, .variable = position, .power = 1};
@@ -129,8 +141,10 @@ static tw_status list_other_columns(const tw_job *job, const uint8_t *marks, tw_
         return TW_FAIL_MEMORY(err);
     for (int64_t j = 0; j < job->plan->width; j++) {
         bool left_out = marks[j] & (DROPPED | HAS_ROLE);
-        if (!marks[j] && table->layout == TW_TABLE_COLUMNS && !job->options->as_given)
-            TW_CHECK(is_useless(job, &table->columns[j], &left_out, err));
+        if (!marks[j] && job->typed && !job->options->as_given) {
+            TW_CHECK(settle_type(job, j, 0, err));
+            TW_CHECK(is_useless(job, &job->typed[j], &left_out, err));
+        }
         if (!left_out)
             append_column(terms, &parts[j], j);
     }
@@ -162,8 +176,8 @@ static tw_status describe_column(const tw_job *job, int64_t position, uint8_t ma
     if ((mark & CATEGORICAL) && (mark & NUMERIC))
         return TW_FAIL(err, TW_ERROR_USAGE, "'%s' is in both --categorical and --numeric", name);
 
-    const tw_column column =
-        table->layout == TW_TABLE_COLUMNS ? table->columns[position] : (tw_column){0};
+    TW_CHECK(settle_type(job, position, mark, err));
+    const tw_column column = job->typed ? job->typed[position] : (tw_column){0};
     const bool may_be_factor = !(mark & NUMERIC) && !job->plan->columnar;
     *variable = (tw_plan_variable){
         .name = tw_arena_string(&job->draft->arena, name),
@@ -260,8 +274,9 @@ tw_status tw_job_choose_terms(tw_job *job, tw_error *err)
     const tw_options *options = job->options;
     tw_buffer terms = {0};
     uint8_t *marks = TW_NEW(&job->design->arena, uint8_t, job->plan->width);
-    if (!marks)
-        return TW_FAIL_MEMORY(err);
+    if (job->table->layout == TW_TABLE_COLUMNS)
+        job->typed = TW_COPY(&job->design->arena, tw_column, job->table->columns, job->plan->width);
+    TW_CHECK(tw_arena_check(&job->design->arena, err));
 
     for (int role = 0; role < TW_ROLE_COUNT; role++)
         if (job->role_position[role] >= 0)

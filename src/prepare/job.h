@@ -36,8 +36,10 @@ typedef struct tw_job {
     double *own_weight;   /* the same, once it had to be written to */
     tw_column target;
     int64_t role_position[TW_ROLE_COUNT]; /* -1 unless a column of the table */
-    tw_source *sources;                   /* one for each variable */
-    struct tw_piece *pieces;              /* one for each term */
+    tw_column
+        *typed; /* while learning from named columns: copies, typed as in a file once needed */
+    tw_source *sources;      /* one for each variable */
+    struct tw_piece *pieces; /* one for each term */
 
     tw_design *design; /* whose arena also holds all of the above */
     tw_tally *tally;
@@ -88,8 +90,9 @@ static inline bool tw_column_misses(const tw_column *column, int64_t row)
 }
 
 /* rows.c: which rows count, and for how much. */
-tw_status tw_role_find(const tw_data *table, tw_role role, const char *name, tw_arena *arena,
-                       tw_column *column, int64_t *position, tw_error *err);
+tw_status tw_role_find(const tw_data *table, const tw_options *options, tw_role role,
+                       tw_column_request wanted, tw_arena *arena, tw_column *column,
+                       int64_t *position, tw_error *err);
 tw_status tw_job_weigh_rows(tw_job *job, const bool *selected, tw_error *err);
 tw_status tw_job_own_weight(tw_job *job, tw_error *err);
 tw_status tw_job_drop_gaps(tw_job *job, const tw_column *column, tw_error *err);

@@ -11,28 +11,30 @@ static const char *const ROLE_NAMES[] = {
     [TW_EXPOSURE] = "exposure",
 };
 
-tw_status tw_role_find(const tw_data *table, tw_role role, const char *name, tw_arena *arena,
-                       tw_column *column, int64_t *position, tw_error *err)
+tw_status tw_role_find(const tw_data *table, const tw_options *options, tw_role role,
+                       tw_column_request wanted, tw_arena *arena, tw_column *column,
+                       int64_t *position, tw_error *err)
 {
     *position = -1;
     *column = table->given[role];
     if (column->name)
         return column->fault ? TW_FAIL(err, TW_ERROR_DATA, "%s", column->fault) : TW_OK;
-    if (!name && role == TW_TARGET)
+    if (!wanted.name && role == TW_TARGET)
         return TW_FAIL(err, TW_ERROR_USAGE, "there is no target: name its column with --target");
-    if (!name)
+    if (!wanted.name)
         return TW_OK;
 
-    const tw_status status = tw_table_find(table, name, position, err);
+    const tw_status status = tw_table_find(table, wanted.name, position, err);
     if (status != TW_OK) {
         tw_error_prefix(err, "the %s: ", ROLE_NAMES[role]);
         return status;
     }
-    return tw_column_get(table, *position, arena, column, err);
+    TW_CHECK(tw_column_get(table, *position, arena, column, err));
+    return tw_column_retype(table, wanted.want, wanted.spelling, options, arena, column, err);
 }
 
 /* The column that plays a role in this table: as the options say when learning, else as it was. */
-static const char *role_name(const tw_job *job, tw_role role)
+static tw_column_request role_request(const tw_job *job, tw_role role)
 {
     const tw_options *options = job->options;
     const char *const chosen[] = {
@@ -42,24 +44,27 @@ static const char *role_name(const tw_job *job, tw_role role)
         [TW_EXPOSURE] = options->exposure,
     };
     if (job->draft || (role == TW_WEIGHTS && options->weights))
-        return chosen[role];
+        return (tw_column_request){.name = chosen[role],
+                                   .want = role == TW_TARGET ? TW_WANT_TARGET : TW_WANT_NUMBERS};
 
-    const char *learnt = job->plan->roles[role].name;
-    const bool optional = role == TW_WEIGHTS;
-    return learnt && optional && tw_table_lookup(job->table, learnt) < 0 ? NULL : learnt;
+    tw_column_request learnt = tw_role_request(job->plan, role);
+    if (role == TW_WEIGHTS && learnt.name && tw_table_lookup(job->table, learnt.name) < 0)
+        learnt.name = NULL; /* new rows need no weights */
+    return learnt;
 }
 
 /* Finds a role's column, whose name is NULL if there is none, and drops the rows that miss it. */
 static tw_status take_role(tw_job *job, tw_role role, tw_column *column, tw_error *err)
 {
     tw_arena *arena = &job->design->arena;
-    const char *name = role_name(job, role);
-    if (name && job->plan->roles[role].given && !job->table->given[role].name &&
-        tw_table_lookup(job->table, name) < 0)
+    const tw_column_request wanted = role_request(job, role);
+    if (wanted.name && job->plan->roles[role].given && !job->table->given[role].name &&
+        tw_table_lookup(job->table, wanted.name) < 0)
         return TW_FAIL(err, TW_ERROR_DATA, "the model needs the %s of each row, as in training",
                        ROLE_NAMES[role]);
 
-    TW_CHECK(tw_role_find(job->table, role, name, arena, column, &job->role_position[role], err));
+    TW_CHECK(tw_role_find(job->table, job->options, role, wanted, arena, column,
+                          &job->role_position[role], err));
     if (!column->name)
         return TW_OK;
     if (job->draft)

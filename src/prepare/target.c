@@ -35,7 +35,8 @@ tw_status tw_target_summarise(const tw_data *table, const tw_options *options,
     tw_column target;
     int64_t position = 0;
 
-    TW_TRY(tw_role_find(table, TW_TARGET, options->target, &scratch, &target, &position, err));
+    const tw_column_request wanted = {.name = options->target, .want = TW_WANT_TARGET};
+    TW_TRY(tw_role_find(table, options, TW_TARGET, wanted, &scratch, &target, &position, err));
     *summary = (tw_target_summary){
         .text = target.kind == TW_COLUMN_TEXT,
         .has_exposure = options->exposure || table->given[TW_EXPOSURE].name,

@@ -5,6 +5,7 @@
 #include "expr/program.h"
 #include "prepare/levels.h"
 #include "prepare/plan.h"
+#include "read/reader.h"
 
 enum { TW_MOST_PARTS = 8, TW_HIGHEST_POWER = 20 };
 
@@ -106,6 +107,10 @@ static inline bool tw_part_is_factor(const tw_part *part)
 {
     return part->kind == TW_PART_LEVELS || part->kind == TW_PART_CONTRASTS;
 }
+
+/* How the column of a variable, or of a role, is to be typed in new data. */
+tw_column_request tw_variable_request(const tw_plan_variable *variable);
+tw_column_request tw_role_request(const tw_plan *plan, tw_role role);
 
 /* Numbers the features of the terms, and names them. */
 tw_status tw_plan_index_features(tw_plan *plan, tw_error *err);

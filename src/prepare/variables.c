@@ -109,6 +109,11 @@ static tw_status bind_source(const tw_job *job, int64_t index, tw_worker *worker
         return job->draft ? learn_number(job, index, worker) : TW_OK;
 
     TW_CHECK(tw_column_get(job->table, source->position, &worker->design, column, worker->err));
+    if (job->typed)
+        *column = job->typed[source->position];
+    const tw_column_request wanted = tw_variable_request(&job->plan->variables[index]);
+    TW_CHECK(tw_column_retype(job->table, wanted.want, wanted.spelling, job->options,
+                              &worker->design, column, worker->err));
     if (kind != TW_VARIABLE_FACTOR)
         TW_CHECK(tw_column_need(job->table,
                                 kind == TW_VARIABLE_DATE ? TW_COLUMN_DATES : TW_COLUMN_NUMBERS,

@@ -231,3 +231,15 @@ def test_a_damaged_model_is_refused_with_the_cause(cli, tmp_path, damage, messag
     stderr = cli("show", "m.json", code=1).stderr
     assert "m.json" in stderr
     assert message in stderr
+
+
+def test_a_data_frame_of_raw_strings_gives_the_model_of_its_file(examples):
+    path = examples / "policies-synthetic.csv"
+    frame = pd.read_csv(path, dtype=str, keep_default_na=False)
+    options = {"target": "lapsed", "numeric": "value,claims,exposure", "drop": "policy_id"}
+    from_file, from_frame = (thalweg.fit(data, quiet=True, **options) for data in (path, frame))
+    assert {"start_date", "km", "missing(age)"} <= set(from_frame.feature_names)
+    assert from_frame.feature_names == from_file.feature_names
+    expected = from_file.predict(path, quiet=True)
+    assert from_frame.predict(path, quiet=True) == pytest.approx(expected)
+    assert from_file.predict(frame, quiet=True) == pytest.approx(expected)
