@@ -66,7 +66,7 @@ static inline void take_entry(const request *job, int64_t *next, int32_t place, 
     const int64_t slot = next[place - 1]++;
 
     if (job->filling) {
-        job->copies[place - 1].rows[slot] = row;
+        job->copies[place - 1].rows[slot] = (uint32_t)row;
         job->copies[place - 1].values[slot] =
             block->values ? tw_real_at(block->values, block->type, at) : 1.0;
     }
@@ -107,7 +107,7 @@ static tw_status lay_out(const request *job, int parts, tw_arena *arena, tw_erro
         entries += job->copies[c].count;
     }
 
-    int64_t *rows = TW_NEW(arena, int64_t, entries);
+    uint32_t *rows = TW_NEW(arena, uint32_t, entries);
     double *values = TW_NEW(arena, double, entries);
     TW_CHECK(tw_arena_check(arena, err));
     for (int64_t c = 0, at = 0; c < job->count; at += job->copies[c++].count) {
@@ -139,6 +139,9 @@ static tw_status copy_sparse(request *job, tw_columns *columns, tw_error *err)
     tw_arena scratch = {0};
     const tw_matrix alone = {job->rows, job->block->columns, 1, job->block};
     const int parts = tw_threads_for((double)tw_matrix_entries(&alone));
+
+    if (job->rows > UINT32_MAX)
+        return TW_FAIL(err, TW_ERROR_DATA, "--method cd takes at most 2^32 - 1 sparse rows");
 
     for (int64_t c = 0; c < job->count; c++)
         columns->request[job->wanted[c]] = (int32_t)(c + 1);

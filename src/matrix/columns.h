@@ -7,7 +7,7 @@
 
 typedef struct tw_column {
     int64_t count;
-    int64_t *rows; /* ascending and distinct; NULL if there is a value for every row */
+    uint32_t *rows; /* ascending and distinct; NULL if there is a value for every row */
     double *values;
 } tw_column;
 

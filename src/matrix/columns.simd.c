@@ -45,7 +45,7 @@ static void add(const tw_column *column, double multiple, const double *weights,
                 double *restrict vector)
 {
     const int64_t count = column->count;
-    const int64_t *rows = column->rows;
+    const uint32_t *rows = column->rows;
     const double *values = column->values;
 
     if (rows && weights)

@@ -123,7 +123,8 @@ static tw_status fit_linear(tw_fitting *fitting, tw_error *err)
 
     if (options->path || options->l1.cv || options->l2.cv)
         return tw_fit_path(fitting, err);
-    if (options->path_length > 0 || !isnan(options->path_ratio))
+    /* The folds of --cv refit at a chosen penalty, with the options of the search still set. */
+    if ((options->path_length > 0 || !isnan(options->path_ratio)) && !fitting->training)
         return TW_FAIL(err, TW_ERROR_USAGE,
                        "--path-length and --path-ratio need --path, or a penalty of cv");
     if (options->l1.count > 1 || options->l2.count > 1)

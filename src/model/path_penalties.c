@@ -60,6 +60,32 @@ static double typical_curvature(const tw_risk *risk, double value)
     return mean > 0.0 ? mean : value > 0.0 ? 0.5 / value : 1.0;
 }
 
+/* A row on its kink may have any slope between two. These rows take up what the others leave. */
+static tw_status share_kinks(const tw_risk *risk, double *gradient, tw_arena *arena, tw_error *err)
+{
+    const tw_examples *examples = &risk->examples;
+    const int64_t rows = examples->x.rows;
+    double *slopes = TW_NEW(arena, double, rows);
+    double *tied = TW_NEW(arena, double, rows);
+    TW_CHECK(tw_arena_check(arena, err));
+
+    tw_risk_at_scores(risk, risk->scores, slopes, NULL);
+    for (int64_t i = 0; i < rows; i++) {
+        const double knot = risk->loss->type->kink(risk->loss, examples->y[i]).knot;
+        if (fabs(risk->scores[i] - knot) <= 1e-9 * fabs(knot)) {
+            tied[i] = tw_element_or(examples->weight, i, 1.0);
+            slopes[i] = 0.0;
+        }
+    }
+    if (risk->intercept && tw_sum(rows, tied) > 0.0)
+        tw_add_scaled(rows, slopes, -tw_sum(rows, slopes) / tw_sum(rows, tied), tied, slopes);
+
+    /* At the threshold itself, zero is only one end of a range of optima. */
+    tw_scale(rows, 1.001 / risk->weight_sum, slopes);
+    tw_pass_sums(&risk->pass, slopes, false, gradient);
+    return TW_OK;
+}
+
 static tw_status take_survey(tw_linear *linear, double *gradient, survey *found, tw_error *err)
 {
     tw_risk *risk = &linear->risk;
@@ -68,6 +94,8 @@ static tw_status take_survey(tw_linear *linear, double *gradient, survey *found,
 
     TW_CHECK(tw_linear_set_penalty(linear, 0.0, 0.0, err));
     TW_CHECK(tw_objective_evaluate(&risk->objective, linear->parameters, &value, gradient, err));
+    if (!tw_loss_is(risk->loss, TW_LOSS_SMOOTH) && risk->loss->type->kink)
+        TW_CHECK(share_kinks(risk, gradient, &linear->arena, err));
     *found = (survey){.curvature = typical_curvature(risk, value)};
 
     for (int64_t j = 0; j < risk->objective.size; j++) {

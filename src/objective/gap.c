@@ -9,6 +9,8 @@
 
 #include "base/vector.h"
 
+static const double ROUNDING = 1e-15;
+
 typedef struct tangent {
     const tw_penalty *penalty;
     tw_gap_request at;
@@ -57,13 +59,21 @@ static double wall_ahead(const tangent *line, int64_t j)
                                 : tw_element_or(line->penalty->upper, j, INFINITY);
 }
 
+/* A converged parameter off the kink stays on its side, where the L1 term is linear. */
+static bool is_near_rest(const tangent *line, int64_t j)
+{
+    return line->at.last_step && (tw_element_or(line->penalty->l1, j, 0.0) == 0.0 ||
+                                  fabs(line->at.parameters[j]) > fabs(line->at.last_step[j]));
+}
+
 /* The largest share of the tangent at which L1 alone holds every parameter that has it. */
 static double share_held_by_l1(const tangent *line)
 {
     double share = 1.0;
     for (int64_t j = 0; line->penalty->l1 && j < line->size; j++) {
         const double l1 = line->penalty->l1[j];
-        if (l1 > 0.0 && share * fabs(line->slope[j]) > l1 && isinf(wall_ahead(line, j)))
+        if (l1 > 0.0 && !is_near_rest(line, j) && share * fabs(line->slope[j]) > l1 &&
+            isinf(wall_ahead(line, j)))
             share = l1 / fabs(line->slope[j]) * (1.0 - 0x1p-51);
     }
     return share;
@@ -83,9 +93,12 @@ static double parameter_gap(const tangent *line, int64_t j, double slope)
     const double unbounded = excess > 0.0 ? -copysign(excess / l2, slope) : 0.0;
     const double best = fmin(fmax(unbounded, tw_element_or(penalty->lower, j, -INFINITY)),
                              tw_element_or(penalty->upper, j, INFINITY));
-    if (isinf(best))
-        return line->at.last_step && l1 == 0.0 ? fabs(slope * line->at.last_step[j]) : INFINITY;
-    return (slope + 0.5 * l2 * (w + best)) * (w - best) + l1 * (fabs(w) - fabs(best));
+    const double gap =
+        isinf(best) ? INFINITY
+                    : (slope + 0.5 * l2 * (w + best)) * (w - best) + l1 * (fabs(w) - fabs(best));
+    if (!is_near_rest(line, j))
+        return gap;
+    return fmin(gap, fabs((slope + l2 * w + copysign(l1, w)) * line->at.last_step[j]));
 }
 
 static double gap_at_share(const tangent *line, double share)
@@ -93,7 +106,7 @@ static double gap_at_share(const tangent *line, double share)
     double gap = (1.0 - share * line->share) * line->surplus;
     for (int64_t j = 0; j < line->size; j++)
         gap += parameter_gap(line, j, share * line->slope[j]);
-    return fmax(gap, 0.0);
+    return fmax(gap, 0.0) + ROUNDING * fabs(line->at.value);
 }
 
 tw_status tw_duality_gap(const tw_risk *risk, tw_gap_request request, double *gap, tw_error *err)

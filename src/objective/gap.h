@@ -11,9 +11,8 @@ typedef struct tw_gap_request {
     const double *gradient;
 
     /*
-     * Duality says nothing while a parameter that no penalty or bound holds has any slope. If
-     * Newton's method has converged, this is its last step, which is longer than the way left to
-     * go.
+     * If Newton's method has converged, its last step, which is longer than the way left to go;
+     * else NULL. Duality alone says nothing while a free parameter has any slope at all.
      */
     const double *last_step;
 } tw_gap_request;

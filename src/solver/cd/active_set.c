@@ -13,24 +13,20 @@ static const double SOLVE_ERROR = 1e-10;
 
 enum { FORCE, STEP, ORIGIN, IN_FACTOR };
 
-static void account_for_step(tw_cd_quadratic *model, int64_t a, double step)
-{
-    if (step == 0.0)
-        return;
-    tw_add_scaled(model->count, model->slope, step, model->hessian + a * model->stride,
-                  model->slope);
-    model->slope[a] += model->ridge[a] * step;
-}
-
 /* A sweep costs about as much as one change to the factor, so it must promise more. */
 static void sweep_until_steady(tw_cd_quadratic *model)
 {
     for (int sweeps = 0; sweeps < MOST_SWEEPS; sweeps++) {
         tw_sweep sweep = {0};
-        for (int64_t a = 0; a < model->count; a++)
-            account_for_step(model, a,
-                             tw_coordinate_descend(&model->coordinates[a], model->slope[a],
-                                                   model->noise[a], &sweep));
+        for (int64_t a = 0; a < model->count; a++) {
+            const double step = tw_coordinate_descend(&model->coordinates[a], model->slope[a],
+                                                      model->noise[a], &sweep);
+            if (step == 0.0)
+                continue;
+            tw_add_scaled(model->count, model->slope, step, model->hessian + a * model->stride,
+                          model->slope);
+            model->slope[a] += model->ridge[a] * step;
+        }
         if (sweep.changes < 2)
             return;
     }
@@ -114,6 +110,7 @@ static bool advance(tw_cd_quadratic *model)
 static tw_status descend_face(tw_cd_quadratic *model, bool *moved, tw_error *err)
 {
     double *origin = model->vector[ORIGIN];
+    double *step = model->vector[STEP];
 
     for (int64_t a = 0; a < model->count; a++) {
         tw_coordinate *c = &model->coordinates[a];
@@ -126,8 +123,16 @@ static tw_status descend_face(tw_cd_quadratic *model, bool *moved, tw_error *err
 
     *moved = false;
     for (int64_t a = 0; a < model->count; a++) {
-        *moved |= model->coordinates[a].point != origin[a];
-        account_for_step(model, a, model->coordinates[a].point - origin[a]);
+        step[a] = model->coordinates[a].point - origin[a];
+        *moved |= step[a] != 0.0;
+    }
+    for (int64_t a = 0; *moved && a < model->count; a++) {
+        const tw_coordinate *c = &model->coordinates[a];
+        if (tw_coordinate_is_loose(c))
+            model->slope[a] = -c->tilt; /* what being at the face's minimum means */
+        else
+            model->slope[a] += tw_dot(model->count, model->hessian + a * model->stride, step) +
+                               model->ridge[a] * step[a];
     }
     return TW_OK;
 }

@@ -74,6 +74,9 @@ tw_status tw_cd_consider_whole(tw_cd *cd, double passes, tw_error *err);
 /* Sets the run's gradient in the watched parameters from `slopes`. */
 void tw_cd_watched_gradient(tw_cd *cd);
 
+/* Sets the run's whole gradient from `factor` times the risk's. The two may be the same array. */
+void tw_cd_complete_gradient(const tw_cd *cd, const double *sums, double factor);
+
 /* Sets the scores, the value and the watched gradient from the copied columns alone. */
 tw_status tw_cd_evaluate_watched(tw_cd *cd, tw_error *err);
 

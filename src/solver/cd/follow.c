@@ -11,7 +11,7 @@
 static const double WHOLE_PASSES = 15.0;
 static const double WHOLE_PASSES_IF_CONSTANT = 80.0;
 
-enum { WIDEST_WINDOW = 8, LEAST_ROOM = 200, MOST_STEPS = 50 };
+enum { WIDEST_WINDOW = 12, LEAST_ROOM = 300, MOST_STEPS = 50 };
 
 typedef struct follower {
     tw_cd *cd;
@@ -102,7 +102,8 @@ static tw_status check_window(follower *f, int64_t solved, bool *all_right, tw_e
     *all_right = true;
     for (int64_t place = 0; *all_right && place < solved; place++) {
         TW_CHECK(recall(f, first, place, err));
-        *all_right = tw_cd_rank(cd, f->gradients + place * size, f->rest_limits[place]) == 0;
+        tw_cd_complete_gradient(cd, f->gradients + place * size, 1.0);
+        *all_right = tw_cd_rank(cd, cd->run->gradient, f->rest_limits[place]) == 0;
         if (*all_right)
             TW_CHECK(sequence->keep(sequence->context, sequence->next++, cd->run, err));
     }
@@ -165,7 +166,7 @@ static tw_status open_window(follower *f, tw_arena *arena, tw_error *err)
     const tw_risk *risk = f->cd->risk;
 
     f->widest = tw_cd_is_dense(f->cd) ? tw_max(WIDEST_WINDOW / risk->outputs, 1) : 1;
-    f->width = (f->widest + 1) / 2;
+    f->width = f->widest;
     f->slopes = TW_NEW(arena, double, f->widest * risk->outputs * risk->examples.x.rows);
     f->gradients = TW_NEW(arena, double, f->widest * risk->objective.size);
     return tw_pass_init(&f->pass, &risk->examples.x, f->widest * risk->outputs, arena, err);
@@ -190,7 +191,8 @@ tw_status tw_cd_follow(tw_run *run, tw_sequence *sequence, tw_error *err)
     if (sequence->next < sequence->end)
         goto done;
 
-    TW_TRY(tw_run_evaluate(run, err));
+    if (cd->whole)
+        TW_TRY(tw_run_evaluate(run, err));
     run->grad_norm = tw_gradient_norm(&run->objective->penalty, run->objective->size,
                                       run->parameters, run->gradient);
     run->gap = 0.5 * cd->decrement;

@@ -11,6 +11,9 @@ static const double VALUE_NOISE = 1e-13;
 /* A Hessian from an earlier point is renewed once steps shrink no faster than this. */
 static const double SLOW_SHRINKAGE = 0.2;
 
+/* Far from the minimum, the few rows of a rare column lose their curvature, and steps overshoot. */
+static const double ROUGH_DAMPING = 0.03;
+
 enum { MOST_TRIALS = 60, MOST_DOUBTFUL_TRIALS = 3 };
 
 void tw_cd_restart(tw_cd *cd)
@@ -118,7 +121,7 @@ static double choose_forcing(const tw_cd *cd, bool rough)
 {
     if (rough || isinf(cd->decrement))
         return rough ? 0.1 : 0.03;
-    return tw_clamp(sqrt(cd->decrement / cd->first_decrement), 1e-3, 0.03);
+    return tw_clamp(sqrt(cd->decrement / cd->value_scale), 1e-3, 0.03);
 }
 
 /* Whether the coefficients are right after a step whose own relative error is `doubt`. */
@@ -169,12 +172,14 @@ static void learn(tw_cd *cd, double share, bool rough)
         cd->stale = false;
         return;
     }
+    const bool curved = tw_loss_is(cd->risk->loss, TW_LOSS_LIKELIHOOD); /* in every row */
     if (share < 1.0 && cd->stale && cd->sample.every > 1)
         cd->sample.every /= 4;
     else if (share < 0.3 && cd->stale)
         cd->damping = fmin(fmax(10.0 * cd->damping, 1e-3), 1.0);
     else if (share == 1.0)
-        cd->damping = fmax(cd->damping * (cd->damping > 1e-4 ? 0.2 : 0.01), TW_CD_LEAST_DAMPING);
+        cd->damping =
+            fmax(cd->damping * (cd->damping > 1e-4 && !curved ? 0.2 : 0.01), TW_CD_LEAST_DAMPING);
 
     const bool far = cd->decrement > 1e-2 * cd->value_scale;
     cd->stale = rough || far || share < 1.0 || cd->shrinkage > SLOW_SHRINKAGE;
@@ -190,6 +195,8 @@ tw_status tw_cd_newton_step(tw_cd *cd, bool rough, tw_error *err)
     const double earlier_decrement = cd->decrement;
     tw_cd_result result;
 
+    if (rough && !constant)
+        cd->damping = fmax(cd->damping, ROUGH_DAMPING);
     TW_CHECK(minimise_model(cd, rough, &result, err));
     cd->decrement = measure_step(cd);
     cd->first_decrement = fmax(cd->first_decrement, cd->decrement);

@@ -88,7 +88,12 @@ static tw_status descend_watched(tw_cd *cd, tw_error *err)
 {
     const int64_t support = tw_cd_support(cd);
     const bool crowded = support > cd->watched_count * 2 / 3;
-    const int64_t room = tw_max(LEAST_ROOM, crowded ? 2 * support : support);
+    /* Copying sparse columns takes a walk over the whole matrix, however few they are. */
+    const int64_t least =
+        tw_cd_is_dense(cd)
+            ? LEAST_ROOM
+            : tw_max(LEAST_ROOM, tw_min(cd->risk->examples.x.rows, cd->risk->width) / 8);
+    const int64_t room = tw_max(least, crowded ? 2 * support : support);
     const bool rough = cd->overlooked > 2 + support / 50 && cd->run->iteration < 50;
 
     TW_CHECK(tw_cd_watch(cd, rough ? room : room / 2, !rough, err));
@@ -96,12 +101,17 @@ static tw_status descend_watched(tw_cd *cd, tw_error *err)
     if (cd->whole)
         return tw_cd_newton_step(cd, false, err);
 
-    for (int steps = 0; steps < (rough ? MOST_ROUGH_STEPS : MOST_STEPS); steps++) {
+    const bool constant = tw_loss_is(cd->risk->loss, TW_LOSS_QUADRATIC);
+    for (int steps = 0; steps < (!rough ? MOST_STEPS : constant ? 1 : MOST_ROUGH_STEPS); steps++) {
         TW_CHECK(tw_cd_newton_step(cd, rough, err));
         if (cd->settled || cd->stalled || (rough && cd->decrement <= 0.1 * cd->first_decrement))
             break;
     }
-    TW_CHECK(tw_run_evaluate(cd->run, err));
+    if (cd->first_decrement > 0.0) {
+        tw_pass_sums(&cd->risk->pass, cd->slopes, false, cd->run->gradient);
+        tw_cd_complete_gradient(cd, cd->run->gradient, 1.0 / cd->risk->weight_sum);
+        cd->risk->objective.evaluations++;
+    }
     cd->overlooked = tw_cd_rank(cd, cd->run->gradient, tw_cd_rest_limit(cd));
     return TW_OK;
 }

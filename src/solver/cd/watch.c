@@ -25,7 +25,7 @@ tw_coordinate tw_cd_coordinate(const tw_cd *cd, int64_t parameter)
     };
 }
 
-static inline double urgency_of(const tw_cd *cd, int64_t parameter, double slope)
+double tw_cd_urgency(const tw_cd *cd, int64_t parameter, double slope)
 {
     const tw_coordinate c = tw_cd_coordinate(cd, parameter);
     if (c.point != 0.0 || tw_coordinate_is_loose(&c))
@@ -34,11 +34,6 @@ static inline double urgency_of(const tw_cd *cd, int64_t parameter, double slope
     const double push =
         tw_clamp(-slope, c.lower < 0.0 ? -INFINITY : 0.0, c.upper > 0.0 ? INFINITY : 0.0);
     return c.l1 > 0.0 ? fabs(push) / c.l1 : push != 0.0 ? 2.0 + fabs(push) : 0.0;
-}
-
-double tw_cd_urgency(const tw_cd *cd, int64_t parameter, double slope)
-{
-    return urgency_of(cd, parameter, slope);
 }
 
 /* A column that repeats a non-zero one is pulled exactly as hard, so it must not count. */
@@ -58,9 +53,14 @@ double tw_cd_rest_limit(const tw_cd *cd)
 
 int64_t tw_cd_rank(tw_cd *cd, const double *gradient, double limit)
 {
+    const tw_objective *objective = &cd->risk->objective;
+    const double *l1 = objective->penalty.l1;
+    const bool plain = l1 && !objective->penalty.lower && !objective->penalty.upper;
     int64_t overlooked = 0;
-    for (int64_t j = 0; j < cd->risk->objective.size; j++) {
-        cd->urgency[j] = urgency_of(cd, j, gradient[j]);
+
+    for (int64_t j = 0; j < objective->size; j++) {
+        const bool usual = plain && l1[j] > 0.0 && !cd->marks[j] && cd->run->parameters[j] == 0.0;
+        cd->urgency[j] = usual ? fabs(gradient[j]) / l1[j] : tw_cd_urgency(cd, j, gradient[j]);
         overlooked += cd->urgency[j] > limit && !(cd->marks[j] & TW_CD_WATCHED);
     }
     return overlooked;
@@ -171,6 +171,19 @@ tw_status tw_cd_consider_whole(tw_cd *cd, double passes, tw_error *err)
     cd->sample = sample;
     cd->overlooked = 0;
     return TW_OK;
+}
+
+void tw_cd_complete_gradient(const tw_cd *cd, const double *sums, double factor)
+{
+    const tw_objective *objective = &cd->risk->objective;
+    double *gradient = cd->run->gradient;
+
+    for (int64_t j = 0; j < objective->size; j++)
+        gradient[j] = factor * sums[j];
+    for (int64_t j = 0; objective->penalty.l2 && j < objective->size; j++)
+        gradient[j] += objective->penalty.l2[j] * cd->run->parameters[j];
+    for (int64_t j = 0; objective->penalty.held && j < objective->size; j++)
+        gradient[j] *= !objective->penalty.held[j];
 }
 
 static void watched_gradient_part(void *context, int part, int parts)
