@@ -142,7 +142,10 @@ static void convert_values(const tw_arrow_type *type, tw_arrow_slice slice, doub
     case letter:            \
         EACH(((const type *)values)[at])
 
-    switch (type->ticks ? 't' : type->storage) {
+    if (type->ticks > 0) {
+        EACH(time_to_double(type, values, at));
+    }
+    switch (type->storage) {
         PLAIN('c', int8_t);
         PLAIN('C', uint8_t);
         PLAIN('s', int16_t);
@@ -157,10 +160,8 @@ static void convert_values(const tw_arrow_type *type, tw_arrow_slice slice, doub
         EACH(bit_at(values, at));
     case 'e':
         EACH(half_to_double(((const uint16_t *)values)[at]));
-    case 'd':
-        EACH(decimal_to_double(type, (const uint32_t *)values + at * type->limbs));
     default:
-        EACH(time_to_double(type, values, at));
+        EACH(decimal_to_double(type, (const uint32_t *)values + at * type->limbs));
     }
 #undef PLAIN
 #undef EACH
@@ -293,7 +294,7 @@ bool tw_arrow_lookup(const tw_arrow_type *index_type, tw_arrow_slice slice, cons
     for (int64_t at = 0; at < slice.count; at += CHUNK) {
         const tw_arrow_slice chunk = {slice.array, slice.first + at,
                                       tw_min(CHUNK, slice.count - at)};
-        double indices[CHUNK];
+        double indices[CHUNK] = {0};
         tw_arrow_numbers(index_type, chunk, indices);
         for (int64_t i = 0; i < chunk.count; i++) {
             if (indices[i] >= 0.0 && indices[i] < size) {

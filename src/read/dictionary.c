@@ -44,7 +44,7 @@ static bool grow(tw_dictionary *dictionary)
         return false;
     dictionary->slots = slots;
     dictionary->shift = shift;
-    for (size_t i = 0; i < old_count; i++) {
+    for (size_t i = 0; old && i < old_count; i++) {
         if (old[i].number == 0)
             continue;
         size_t at = home_of(dictionary, old[i].key);

@@ -1,9 +1,10 @@
 #include "read/header.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/text.h"
-#include "read/typing.h"
+#include "read/cell.h"
 
 /* Where they fit equally well the first wins, since commas also occur in numbers and prose. */
 static const char SEPARATORS[] = "\t;|,";
@@ -115,6 +116,16 @@ static int64_t first_below_titles(const layout *top)
     return 0;
 }
 
+static bool has_number(const tw_piece *sample, const tw_record *record)
+{
+    for (int64_t cell = 0; cell < record->cells; cell++) {
+        const tw_text text = tw_cell_inside(tw_piece_cell(sample, record, cell));
+        if (!isnan(tw_cell_read(text, &(tw_missing){0}).value))
+            return true;
+    }
+    return false;
+}
+
 /* The header is the first row below the titles, unless the names are in another nearby. */
 static void find_header(layout *top, const tw_name_index *expected, tw_buffer *scratch)
 {
@@ -122,10 +133,12 @@ static void find_header(layout *top, const tw_name_index *expected, tw_buffer *s
     top->header = first_below_titles(top);
     top->names_found = names_in(sample, top->header, expected, scratch);
 
-    /* Past two full rows comes data, where a name may occur as a value. */
+    /* With numbers, or past two full rows, comes data, where a name may occur as a value. */
     const int64_t first_guess = top->header;
     for (int64_t i = 0, full_rows = 0; i < sample->count && full_rows < 2; i++) {
         if (top->names_found > 0 && i >= first_guess)
+            break;
+        if (i > first_guess && has_number(sample, &sample->records[i]))
             break;
         const int64_t found = i == first_guess ? 0 : names_in(sample, i, expected, scratch);
         if (found > top->names_found) {

@@ -105,7 +105,7 @@ static tw_status feed(tw_input *input, int depth, tw_error *err)
     tw_flow *flow = &stage->flow;
     size_t got = 0;
 
-    if (flow->in_size > 0)
+    if (flow->in)
         memmove(stage->pending.bytes, flow->in, flow->in_size);
     stage->pending.size = flow->in_size;
     char *room = tw_buffer_reserve(&stage->pending, CHUNK);

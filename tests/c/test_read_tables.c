@@ -177,6 +177,18 @@ static void requests_choose_the_header_and_the_types(void **state)
     tw_data_free(table);
 }
 
+static void a_value_is_not_taken_for_a_name(void **state)
+{
+    const char *path = file_of("lapsed,age\nyes,30\nno,40\n");
+    const tw_column_request target = {.name = "yes", .want = TW_WANT_TARGET};
+    tw_data *table = NULL;
+
+    assert_ok(tw_read_table(&path, 1, &(tw_read_request){.columns = &target, .column_count = 1},
+                            NULL, &table, &err));
+    assert_string_equal(described(table), "lapsed='yes'|'no' age=30|40");
+    tw_data_free(table);
+}
+
 static void files_are_matched_by_name(void **state)
 {
     const char *second = "B;extra;a\n\ny;0;2\n";
@@ -206,6 +218,7 @@ int main(void)
         cmocka_unit_test(refusals),
         cmocka_unit_test(names_match_loosely_unless_ambiguous),
         cmocka_unit_test(requests_choose_the_header_and_the_types),
+        cmocka_unit_test(a_value_is_not_taken_for_a_name),
         cmocka_unit_test(files_are_matched_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
