@@ -171,12 +171,14 @@ exit_code parse_arguments(const command *subject, int count, char **words, invoc
         tw_options_new(&call->options, NULL) == TW_OK) {
         describe_options(call->option_count, long_flags, short_flags);
         outcome = take_words(call, count, words, long_flags, short_flags);
+        if (outcome == EXIT_DONE && !call->wants_help)
+            outcome = check_operands(call);
     } else {
         outcome = report_no_memory();
     }
     free(long_flags);
     free(short_flags);
-    return outcome == EXIT_DONE && !call->wants_help ? check_operands(call) : outcome;
+    return outcome;
 }
 
 void free_invocation(invocation *call)

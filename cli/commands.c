@@ -11,8 +11,7 @@ const char *const EXIT_MEANINGS[EXIT_CODE_COUNT] = {
     [EXIT_BAD_DATA] = "bad data, a bad model file, or a file that cannot be read or written",
     [EXIT_BAD_USAGE] = "bad command line",
     [EXIT_NOT_CONVERGED] = "not converged; the model is written, and marked so",
-    [EXIT_DIVERGED] = "diverged, or no finite optimum; the trace and report are written, the model "
-                      "is not",
+    [EXIT_DIVERGED] = "diverged, or no finite optimum; only the trace and report are written",
 };
 
 const command COMMANDS[] = {

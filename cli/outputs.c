@@ -40,7 +40,7 @@ typedef struct identity {
     struct stat inode;
     const char *new_name;
     char folder[PATH_MAX];
-    bool known;
+    bool exists, known;
 } identity;
 
 static identity identify(const char *path, int stream)
@@ -50,6 +50,7 @@ static identity identify(const char *path, int stream)
 
     snprintf(file.folder, sizeof file.folder, "%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
     if ((is_standard_stream(path) ? fstat(stream, &file.inode) : stat(path, &file.inode)) == 0) {
+        file.exists = true;
         file.known = S_ISREG(file.inode.st_mode); /* a terminal or /dev/null can be used twice */
     } else {
         file.new_name = slash ? slash + 1 : path;
@@ -88,7 +89,7 @@ static exit_code check_output(const invocation *call, int index)
         complain("--%s needs a file name", flag);
         return EXIT_BAD_USAGE;
     }
-    if (input && !file.new_name[0]) {
+    if (input && file.exists) {
         complain("--%s %s would overwrite the input %s; choose another name", flag, path, input);
         return EXIT_BAD_USAGE;
     }
@@ -101,10 +102,9 @@ static exit_code check_output(const invocation *call, int index)
     }
 
     /* Found now, and not after an hour's fit. */
-    const bool is_folder = !file.new_name[0] && S_ISDIR(file.inode.st_mode);
+    const bool is_folder = file.exists && S_ISDIR(file.inode.st_mode);
     if (!is_standard_stream(path) &&
-        (is_folder ||
-         access(file.inode.st_nlink && !file.new_name[0] ? path : file.folder, W_OK))) {
+        (is_folder || access(file.exists ? path : file.folder, W_OK) != 0)) {
         complain("cannot write %s: %s", path, strerror(is_folder ? EISDIR : errno));
         return EXIT_BAD_DATA;
     }

@@ -68,12 +68,12 @@ static tw_status write_files(const job *work, tw_error *err)
 
     defer_interrupts();
     if (page)
-        status = tw_report_save(&report, work->call->options, page, err);
+        status = unless_pipe_closed(tw_report_save(&report, work->call->options, page, err), err);
     if (status == TW_OK && trace)
-        status = tw_trace_save(work->runs, work->run_count, trace, err);
+        status = unless_pipe_closed(tw_trace_save(work->runs, work->run_count, trace, err), err);
     /* Last, so that the old model is replaced only by a command that succeeds. */
     if (status == TW_OK && model && !interrupted() && count_outcome(work, TW_DIVERGED) == 0)
-        status = tw_model_save(work->runs[0], model, err);
+        status = unless_pipe_closed(tw_model_save(work->runs[0], model, err), err);
     allow_interrupts();
     return status;
 }

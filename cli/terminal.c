@@ -37,7 +37,7 @@ static bool can_draw(void)
 {
     const char *kind = getenv("TERM");
 
-    /* Predictions that scroll by show progress themselves, and a background job must not draw. */
+    /* Only a terminal has a foreground job, and one in the background must not draw. */
     return !quiet && tcgetpgrp(STDERR_FILENO) == getpgrp() && !(kind && strcmp(kind, "dumb") == 0);
 }
 
@@ -118,9 +118,14 @@ void complain(const char *format, ...)
     fprintf(stderr, "thalweg: %s\n", message);
 }
 
+tw_status unless_pipe_closed(tw_status status, const tw_error *err)
+{
+    return status == TW_ERROR_IO && err->system_code == EPIPE ? TW_OK : status;
+}
+
 exit_code report_failure(tw_status status, const tw_error *err)
 {
-    if (status == TW_OK || (status == TW_ERROR_IO && err->system_code == EPIPE))
+    if (unless_pipe_closed(status, err) == TW_OK)
         return EXIT_DONE;
     if (!interrupted())
         complain("%s", err->message);

@@ -18,6 +18,9 @@ void print_note(const char *label, const tw_note *note);
 
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* A reader that has seen enough is no failure: makes that TW_OK. */
+tw_status unless_pipe_closed(tw_status status, const tw_error *err);
+
 /* Prints the message of a failed library call, and gives the exit code of any status. */
 exit_code report_failure(tw_status status, const tw_error *err);
 exit_code report_no_memory(void);

@@ -146,8 +146,9 @@ def test_a_closed_pipe_ends_quietly(cli, model, closed_pipe, words):
     assert cli(*words, stdout=closed_pipe).stderr == ""
 
 
-def test_a_closed_pipe_does_not_cut_a_saved_fit_short(cli, model, closed_pipe):
-    words = ["fit", "good.csv", "-y", "y", "-x", "x", "--method", "gd", "--log-every", "1"]
+@pytest.mark.parametrize("piped", [["--log-every", "1"], ["--trace", "-"]])
+def test_a_closed_pipe_does_not_cut_a_saved_fit_short(cli, model, closed_pipe, piped):
+    words = ["fit", "good.csv", "-y", "y", "-x", "x", "--method", "gd", *piped]
     cli(*words, "-o", "piped.json", stdout=closed_pipe)
     assert cli.json("show", "piped.json")["status"] == "converged"
 

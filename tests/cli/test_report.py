@@ -228,7 +228,7 @@ def test_a_wide_lasso_path(report, cli):
     data = cli.write_csv({f"g{j}": column for j, column in enumerate(x.T)} | {"y": y})
     words = ["fit", data, "-y", "y", "--l1", "cv"]
     shown, fit = report(*words), cli.json(*words)
-    assert shown.plots() == ["residuals", "path", "loss", "model"]
+    assert shown.plots() == ["path", "loss", "model", "residuals"]
     assert shown.step() == pytest.approx(fit["l1"], rel=1e-3)
 
     for position in [0, 20, -1]:
@@ -246,7 +246,8 @@ def test_a_wide_lasso_path(report, cli):
         assert shown.cursor("path")[0] == near(entry["l1"])
         (dots,) = shown.traces("model", "model")
         assert np.array(dots["y"])[np.argsort(dots["x"])] == near(predicted[np.argsort(y)])
-    largest = shown.traces("path", "scatter")[0]
+    *lines, largest, _ = shown.traces("path", "scatter")
+    assert shown.page.locator("#path .scatterlayer .trace").count() == len(lines) + 2
     assert largest["y"] == near([entry["coef"].get("g0", 0) for entry in fit["path"]])
 
 

@@ -69,9 +69,12 @@ function resultSection(report, title, stillModel) {
     estimates?.rows.length > 0 &&
     coefficientCard(estimates, report.is_fit ? "Coefficients" : "Last point");
   const plots = [stillModel, ...diagnosticCharts(report)].filter(Boolean);
-  if (estimates?.rows.length > 8) return section(title, row([stack(facts), numbers]), row(plots));
-  if (!numbers || !numbers.classList.contains("wide"))
-    return section(title, row([facts, numbers]), row(plots));
+  const long = estimates?.rows.length > 8;
+  const wide = Boolean(numbers) && numbers.classList.contains("wide");
+  if (long && !wide && plots.length === 1)
+    return section(title, row([stack([facts, plots]), numbers]));
+  if (long) return section(title, row([stack(facts), numbers]), row(plots));
+  if (!wide) return section(title, row([facts, numbers]), row(plots));
   return section(
     title,
     row(facts),
@@ -86,15 +89,14 @@ function pageFooter({ data_rows, is_fit, version }) {
   return element("footer", {}, is_fit && holding, `Made by Thalweg ${version}. It works offline.`);
 }
 
-/** Whoever ran a textbook method came for the descent; everybody else, for the model. */
+/** Whoever asked for a textbook method or a path came for that; everybody else, for the model. */
 function pageSections(report) {
   const timeline = new Timeline(report.runs, report.path?.chosen);
   if (timeline.steps.length < 2)
     return [resultSection(report, null, report.view && modelChart(report, timeline))];
-  const title = report.path ? "Along the path" : "How it was found";
-  if (report.descent_first)
+  if (report.descent_first || report.path)
     return [journeySection(report, timeline, null), resultSection(report, "The result")];
-  return [resultSection(report, null), journeySection(report, timeline, title)];
+  return [resultSection(report, null), journeySection(report, timeline, "How it was found")];
 }
 
 const pageData = JSON.parse(document.getElementById("report-data").textContent);

@@ -23,17 +23,19 @@ function coefficientPathChart({ path }, timeline) {
   const caption = `The dashed line marks the fitted model. ${path.remark}`;
 
   return chart({ id: "path", title: "Regularisation path", caption, timeline }, (theme) => ({
-    traces: path.lines.map(({ name, values }, rank) => {
-      const named = rank < NAMED_LINES;
-      return lineTrace(path.penalty, values, named ? theme.series(rank) : theme.points, {
-        width: named ? 2.2 : 1,
-        opacity: named ? 1 : 0.5,
-        name: plainLabel(name, 20),
-        showlegend: named,
-        zorder: named ? 0 : -1,
-        hovertemplate: `${plainLabel(name)} %{y:.4~g}<extra></extra>`,
-      });
-    }),
+    traces: path.lines
+      .map(({ name, values }, rank) => {
+        const named = rank < NAMED_LINES;
+        return lineTrace(path.penalty, values, named ? theme.series(rank) : theme.points, {
+          width: named ? 2.2 : 1,
+          opacity: named ? 1 : 0.5,
+          name: plainLabel(name, 20),
+          showlegend: named,
+          legendrank: rank,
+          hovertemplate: `${plainLabel(name)} %{y:.4~g}<extra></extra>`,
+        });
+      })
+      .reverse(), // the largest on top
     layout: {
       showlegend: true,
       xaxis: penaltyAxis(theme, path),

@@ -14,12 +14,16 @@ function reading(name, value, className = "") {
   );
 }
 
+/** Why a run shows another step than the title does. */
+function lagText(run, frame) {
+  const ending = run.outcome === "diverged" ? "diverged at" : "ended at";
+  return `${frame === run.t.length - 1 ? ending : "as at"} ${formatCount(run.t[frame])}`;
+}
+
 function runReadout(report, index, frame, step) {
   const run = report.runs[index];
   const several = report.runs.length > 1;
   const point = run.w?.[frame] ?? [];
-  const ended = several && step > run.t.at(-1);
-  const ending = run.outcome === "diverged" ? "diverged" : "ended";
   return element(
     "div",
     { className: several ? "run several" : "run" },
@@ -29,7 +33,7 @@ function runReadout(report, index, frame, step) {
     report.path && reading("non-zero", formatCount(report.path.nonzero[frame])),
     reading(report.objective_name, formatSteady(run.objective[frame])),
     report.path?.cv_loss && reading("cv loss", formatSteady(report.path.cv_loss[frame])),
-    ended && element("span", { className: "name" }, `${ending} at ${formatCount(run.t.at(-1))}`),
+    run.t[frame] !== step && element("span", { className: "name ended" }, lagText(run, frame)),
   );
 }
 

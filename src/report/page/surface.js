@@ -100,7 +100,7 @@ export function surfaceChart(report, timeline, terrain) {
           zaxis: sceneAxis(theme, "", heightRange, log && levelTicks(terrain)),
           aspectmode: "manual",
           aspectratio: { x: 1.1, y: 1.1, z: 0.5 },
-          camera: { eye: { x: 0.8, y: -1.55, z: 1.25 }, center: { x: 0, y: 0, z: -0.2 } },
+          camera: { eye: { x: 0.5, y: -1.45, z: 1.5 }, center: { x: 0, y: 0, z: -0.36 } },
         },
       },
       moving: (frames) =>
