@@ -143,17 +143,19 @@ tw_status tw_probe_curvature(tw_run *run, bool smooth, double *curvature, tw_err
 static tw_status difference_gradients(tw_run *run, double *hessian, double *moved, tw_error *err)
 {
     const int64_t size = run->objective->size;
+    const tw_penalty *bounds = &run->objective->penalty;
     double value = 0.0;
 
     tw_copy(size, run->parameters, moved);
     for (int64_t j = 0; j < size; j++) {
         const double own = run->parameters[j], reach = 1e-6 * (fabs(own) + 1e-2);
+        const double above = fmin(own + reach, tw_element_or(bounds->upper, j, INFINITY));
+        const double below = fmax(own - reach, tw_element_or(bounds->lower, j, -INFINITY));
         double *row = hessian + j * size;
-        moved[j] += own + reach > tw_element_or(run->objective->penalty.upper, j, INFINITY) ? -reach
-                                                                                            : reach;
+        moved[j] = above - own >= 0.5 * (own - below) ? above : below;
         TW_CHECK(tw_objective_evaluate(run->objective, moved, &value, row, err));
         tw_add_scaled(size, row, -1.0, run->gradient, row);
-        tw_scale(size, 1.0 / (moved[j] - own), row);
+        tw_scale(size, moved[j] != own ? 1.0 / (moved[j] - own) : 0.0, row);
         moved[j] = own;
         for (int64_t k = 0; k < j; k++)
             row[k] = hessian[k * size + j] = 0.5 * (row[k] + hessian[k * size + j]);

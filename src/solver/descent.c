@@ -100,8 +100,7 @@ static tw_status arrive(tw_descent *descent, tw_run *run, tw_error *err)
     descent->last_value = run->value;
     if (run->value > descent->first_value)
         TW_CHECK(tw_descent_watch_divergence(descent, run, err));
-    if ((options->patience > 0 || descent->updater.schedule.kind == TW_SCHEDULE_PLATEAU) &&
-        made % per_epoch == 0 && !run->finished)
+    if (descent->patience.watching && made % per_epoch == 0 && !run->finished)
         TW_CHECK(tw_descent_watch_progress(descent, run, err));
     if (made == descent->updates && !run->finished && made / per_epoch == options->epochs)
         tw_run_stop(run, TW_STOPPED, "%lld epoch%s", (long long)options->epochs,
@@ -121,7 +120,7 @@ static void set_limits(tw_descent *descent, tw_run *run)
     const tw_options *options = run->options;
     const int64_t per_epoch = descent->stochastic.per_epoch;
     const int64_t budget = product_or_most(options->epochs, per_epoch);
-    const bool stops_itself = options->patience > 0 || tw_is(options->schedule, "plateau");
+    const bool stops_itself = descent->patience.watching;
 
     if (options->max_iter < 0)
         run->limit =
@@ -161,6 +160,10 @@ static tw_status start(tw_run *run, tw_error *err)
 
     TW_CHECK(tw_arena_check(&run->arena, err));
     descent->stable_rate = descent->last_value = NAN;
+    descent->patience =
+        (tw_patience){.watching = options->patience > 0 || tw_is(options->schedule, "plateau"),
+                      .best = INFINITY,
+                      .bar = INFINITY};
     TW_CHECK(tw_stochastic_init(&descent->stochastic, run, batch_size_of(options), err));
     set_limits(descent, run);
     TW_CHECK(tw_updater_init(&descent->updater, rule_of(options), run, descent->updates, err));
@@ -233,7 +236,10 @@ static int64_t updates_to_next_measure(const tw_descent *descent, const tw_run *
     const tw_risk *risk = descent->stochastic.batch.risk;
     const int64_t made = descent->updater.made, per_epoch = descent->stochastic.per_epoch;
     const double pass = risk ? risk->pass.work : (double)descent->stochastic.count * TW_LOSS_WORK;
-    int64_t next = tw_min((made / per_epoch + 1) * per_epoch, descent->updates);
+    const bool wants_epochs = run->options->log_every < 0 || run->tolerance != 0.0 ||
+                              !isnan(run->options->step_tol) || descent->patience.watching;
+    int64_t next =
+        tw_min(wants_epochs ? (made / per_epoch + 1) * per_epoch : INT64_MAX, descent->updates);
 
     if (run->options->log_every > 0 || (double)(made + 1) * pass <= SMALL_WORK)
         next = tw_min(next, tw_max(run->next_traced, made + 1));

@@ -14,6 +14,7 @@ tw_status tw_check_descent_options(const tw_options *options, tw_error *err);
 /* The rest is shared by the solver's own files. */
 
 typedef struct tw_patience {
+    bool watching;
     double best;
     double *best_parameters;
     int64_t best_iteration;

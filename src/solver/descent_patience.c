@@ -16,10 +16,7 @@ tw_status tw_descent_watch_progress(tw_descent *descent, tw_run *run, tw_error *
     tw_schedule *schedule = &descent->updater.schedule;
 
     if (!patience->best_parameters)
-        *patience =
-            (tw_patience){.best = INFINITY,
-                          .best_parameters = TW_NEW(&run->arena, double, run->objective->size),
-                          .bar = INFINITY};
+        patience->best_parameters = TW_NEW(&run->arena, double, run->objective->size);
     TW_CHECK(tw_arena_check(&run->arena, err));
     TW_CHECK(tw_run_measure_holdout(run, err));
 
@@ -53,7 +50,7 @@ tw_status tw_descent_keep_best(tw_descent *descent, tw_run *run, tw_error *err)
     const tw_objective *objective = run->objective;
 
     /* Convergence on the training rows makes the last iterate the best on them. */
-    if (!patience->best_parameters || isinf(patience->best) || run->outcome == TW_DIVERGED ||
+    if (isinf(patience->best) || run->outcome == TW_DIVERGED ||
         (run->outcome == TW_CONVERGED && !run->holdout))
         return TW_OK;
     TW_CHECK(tw_run_measure_holdout(run, err));

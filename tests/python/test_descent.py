@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from tests.python.descent_reference import RULES, descend, linear_gradient
 from numpy.testing import assert_allclose
 from scipy import sparse
 
 import thalweg
+from tests.python.descent_reference import RULES, descend, linear_gradient
 
 pytestmark = pytest.mark.filterwarnings("ignore::thalweg.ThalwegWarning")
 

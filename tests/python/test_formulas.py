@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from tests.python.descent_reference import RULES, descend
 from numpy.testing import assert_allclose
 from scipy import optimize
 
 import thalweg
+from tests.python.descent_reference import RULES, descend
 
 pytestmark = pytest.mark.filterwarnings("ignore::thalweg.ThalwegWarning")
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from tests.python.descent_reference import RULES, descend
 from numpy.testing import assert_allclose
 from scipy import optimize
 from scipy.optimize import rosen, rosen_der
 
 import thalweg
+from tests.python.descent_reference import RULES, descend
 
 pytestmark = pytest.mark.filterwarnings("ignore::thalweg.ThalwegWarning")
 
@@ -91,6 +91,19 @@ def test_bounds_match_scipy_and_are_never_crossed(seed, method):
     assert_allclose(
         result.x, optimize.lsq_linear(matrix, target, (0, 0.5), method="bvls").x, atol=1e-7
     )
+
+
+@pytest.mark.parametrize("method", ["lbfgs", "newton"])
+def test_equal_bounds_fix_a_variable(method):
+    def function(x):
+        assert x[0] == 2
+        return rosen(x), rosen_der(x)
+
+    result = thalweg.minimize(
+        function, [0, 0], jac=True, bounds=[(2, 2), (None, None)], method=method
+    )
+    assert result.success
+    assert_allclose(result.x, [2, 4])
 
 
 @pytest.mark.parametrize(("size", "wrong"), [(2, 1), (10, 7), (3000, 1234)])
