@@ -24,7 +24,8 @@ TW_API tw_status tw_singular_values(const tw_data *data, const tw_options *optio
 /*
  * Exact leave-one-out residuals of ridge regression, for each positive penalty listed in `l2`: each
  * row's error under the fit in which it has no weight, and the others and the penalty keep theirs.
- * The result is rows x penalties, row-major. Release *residuals with tw_free.
+ * The result is rows x penalties, row-major, with zeros for a row that is dropped or weighs 0.
+ * Release *residuals with tw_free.
  */
 TW_API tw_status tw_leave_one_out(const tw_data *data, const tw_options *options,
                                   double **residuals, int64_t *count, tw_error *err);

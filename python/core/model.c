@@ -98,10 +98,13 @@ static PyObject *json(PyObject *self, PyObject *unused)
     return text_by(tw_model_json, self);
 }
 
-/* NULL only for lack of memory, even if there are no rows. */
-static double *new_numbers(int64_t count)
+/* Room for the results of a call that has begun. If there is none, the call is ended. */
+static double *new_results(library_call *call, int64_t count)
 {
-    return reallocarray(NULL, count + 1, sizeof(double));
+    double *values = reallocarray(NULL, count + 1, sizeof *values); /* never of size 0 */
+    if (!values)
+        call_end(call, TW_ERROR_MEMORY);
+    return values;
 }
 
 static PyObject *predict(PyObject *self, PyObject *args)
@@ -116,12 +119,9 @@ static PyObject *predict(PyObject *self, PyObject *args)
         return NULL;
     const int64_t width = tw_predict_width(model, call.options);
     const int64_t count = tw_data_rows(data) * width;
-    double *values = new_numbers(count);
-    const tw_status status =
-        values ? tw_predict(model, data, call.options, values, &findings, &call.error)
-               : TW_ERROR_MEMORY;
-
-    if (call_end(&call, status))
+    double *values = new_results(&call, count);
+    if (values &&
+        call_end(&call, tw_predict(model, data, call.options, values, &findings, &call.error)))
         result = Py_BuildValue("NLN", view_adopt(values, count), (long long)width,
                                describe_notes(findings->notes, findings->note_count));
     else
@@ -140,9 +140,8 @@ static PyObject *path_scores(PyObject *self, PyObject *args)
     if (!data)
         return NULL;
     const int64_t count = tw_data_rows(data) * info->path.length * info->outputs;
-    double *scores = new_numbers(count);
-    if (call_end(&call, scores ? tw_path_scores(model, data, call.options, scores, &call.error)
-                               : TW_ERROR_MEMORY))
+    double *scores = new_results(&call, count);
+    if (scores && call_end(&call, tw_path_scores(model, data, call.options, scores, &call.error)))
         return view_adopt(scores, count);
     free(scores);
     return NULL;

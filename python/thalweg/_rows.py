@@ -110,7 +110,9 @@ def _for_export(frame: Any) -> Any:
 def is_column_of(X: Any, y: Any) -> bool:
     """Whether y was taken from the data frame X, which still holds it."""
     name = getattr(y, "name", None)
-    return isinstance(name, str) and name in getattr(X, "columns", ()) and bool(X[name].equals(y))
+    if not isinstance(name, str) or name not in getattr(X, "columns", ()):
+        return False
+    return type(X[name]) is type(y) and bool(y.equals(X[name]))
 
 
 def _from_files(paths: list[Any], settings: Settings, reader: _core.Model | None) -> _core.Data:

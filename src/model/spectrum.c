@@ -30,6 +30,7 @@ typedef struct spectrum {
     bool wide;
     tw_eigen square; /* A'A or AA' */
     double *means;   /* of the columns of `x`, if it is tall */
+    double *roots;   /* of the weights, if it is wide */
     double *target;  /* centred */
     tw_arena arena;
 } spectrum;
@@ -87,23 +88,23 @@ static tw_status multiply_rows(spectrum *of, double *products, tw_error *err)
     return TW_OK;
 }
 
-/* Leaves the centred XX' in `products`, and AA' in the square. */
-static tw_status square_rows(spectrum *of, double *products, tw_error *err)
+static tw_status square_rows(spectrum *of, tw_error *err)
 {
     const int64_t rows = of->x.rows;
+    double *products = of->square.matrix;
     double *row_means = TW_NEW(&of->arena, double, rows);
-    double *roots = TW_NEW(&of->arena, double, rows);
 
+    of->roots = TW_NEW(&of->arena, double, rows);
     TW_CHECK(multiply_rows(of, products, err));
     for (int64_t i = 0; i < rows; i++) {
         row_means[i] = mean_of(of, products + i * rows);
-        roots[i] = sqrt(weight_of(of, i));
+        of->roots[i] = sqrt(weight_of(of, i));
     }
     const double mean = mean_of(of, row_means);
     for (int64_t i = 0; i < rows; i++) {
         for (int64_t j = 0; j < rows; j++) {
-            products[i * rows + j] += mean - row_means[i] - row_means[j];
-            of->square.matrix[i * rows + j] = roots[i] * roots[j] * products[i * rows + j];
+            const double centred = products[i * rows + j] - row_means[i] - row_means[j] + mean;
+            products[i * rows + j] = of->roots[i] * of->roots[j] * centred;
         }
     }
     return TW_OK;
@@ -150,7 +151,7 @@ static tw_status find_singular_values(spectrum *of, double *values, tw_error *er
 {
     const int64_t size = of->square.size;
 
-    TW_CHECK(of->wide ? square_rows(of, of->square.matrix, err) : square_columns(of, err));
+    TW_CHECK(of->wide ? square_rows(of, err) : square_columns(of, err));
     TW_CHECK(decompose(of, false, err));
     for (int64_t k = 0; k < size; k++)
         values[k] = sqrt(of->square.values[size - 1 - k]);
@@ -189,9 +190,11 @@ static double leave_out_tile(void *context, const tw_tile *tile)
                 stride, job->inverse, size, 0.0, spread, penalties);
 
     for (int64_t row = tile->rows.begin, at = 0; row < tile->rows.end; row++) {
+        const double weight = weight_of(of, row);
         for (int64_t k = 0; k < penalties; k++, at++) {
-            const double leverage = weight_of(of, row) * (of->mean_share + spread[at]);
-            job->residuals[row * penalties + k] = (of->target[row] - fitted[at]) / (1.0 - leverage);
+            const double leverage = weight * (of->mean_share + spread[at]);
+            const double residual = (of->target[row] - fitted[at]) / (1.0 - leverage);
+            job->residuals[row * penalties + k] = weight > 0.0 ? residual : 0.0;
         }
     }
     return 0.0;
@@ -240,19 +243,16 @@ static tw_status leave_out_tall(spectrum *of, double *residuals, tw_error *err)
 static tw_status leave_out_wide(spectrum *of, double *residuals, tw_error *err)
 {
     const int64_t penalties = of->options->l2.count, rows = of->x.rows;
-    double *products = TW_NEW(&of->arena, double, rows *rows);
     double *inverse = TW_NEW(&of->arena, double, rows *rows);
-    double *roots = TW_NEW(&of->arena, double, rows);
     double *dual = TW_NEW(&of->arena, double, rows);
     tw_triangle factor;
 
     TW_CHECK(tw_triangle_init(&factor, rows, &of->arena, err));
-    TW_CHECK(square_rows(of, products, err));
+    TW_CHECK(square_rows(of, err));
+    const double *roots = of->roots;
     double lift = 0.0;
-    for (int64_t i = 0; i < rows; i++) {
-        roots[i] = sqrt(weight_of(of, i));
+    for (int64_t i = 0; i < rows; i++)
         lift += of->square.matrix[i * rows + i] / rows;
-    }
 
     for (int64_t k = 0; k < penalties; k++) {
         TW_CHECK(tw_progress(of->options, "fitting", (double)k / penalties, err));
@@ -268,14 +268,10 @@ static tw_status leave_out_wide(spectrum *of, double *residuals, tw_error *err)
         tw_triangle_solve(&factor, dual);
         tw_triangle_invert(&factor, inverse);
 
-        for (int64_t i = 0; i < rows; i++)
-            dual[i] *= roots[i];
+        const double lifted = of->mean_share / (ridge_at(of, k) + lift);
         for (int64_t i = 0; i < rows; i++) {
-            const double weight = weight_of(of, i);
-            const double lifted = weight * of->mean_share / (ridge_at(of, k) + lift);
-            residuals[i * penalties + k] =
-                weight > 0.0 ? dual[i] / (weight * (inverse[i * rows + i] - lifted))
-                             : of->target[i] - tw_dot(rows, products + i * rows, dual);
+            const double diagonal = inverse[i * rows + i] - weight_of(of, i) * lifted;
+            residuals[i * penalties + k] = roots[i] > 0.0 ? dual[i] / (roots[i] * diagonal) : 0.0;
         }
     }
     return TW_OK;

@@ -133,6 +133,18 @@ def test_sparse_input_gives_the_dense_fit(name):
     assert_same(model.fit(scipy.sparse.csr_array(X), y).coef_, expected, "coef_")
 
 
+@pytest.mark.parametrize("form", [np.asfortranarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("columns", [4, 30], ids=["tall", "wide"])
+def test_leaving_one_out_equals_refitting(columns, form):
+    rng = np.random.default_rng(0)
+    X, y = 100 + rng.standard_normal((12, columns)), rng.standard_normal(12)
+    weights = np.arange(12) % 3.0
+    search = ours.RidgeCV([0.5], scoring="r2", store_cv_results=True).fit(form(X), y, weights)
+    refits = [linear_model.Ridge(0.5).fit(X, y, weights * others) for others in 1 - np.eye(12)]
+    expected = [model.predict(X)[row] for row, model in enumerate(refits)]
+    assert_same(search.cv_results_[:, 0], np.where(weights > 0, expected, y), "cv_results_")
+
+
 SGD_LOSSES = {
     "squared_error": lambda y, z: (y - z) ** 2 / 2,
     "huber": lambda y, z: np.where(abs(y - z) < 0.1, (y - z) ** 2 / 2, 0.1 * abs(y - z) - 0.005),
@@ -163,18 +175,41 @@ def test_sgd_reaches_as_low_an_objective(loss, penalty):
     assert objective(getattr(ours, name)) <= 1.02 * objective(namesake(name))
 
 
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {},
+        {"learning_rate": "adaptive"},
+        {"early_stopping": True},
+        {"average": True},
+        {"penalty": "l1"},
+    ],
+    ids=str,
+)
+def test_sgd_stops_by_itself_with_as_good_a_score(parameters):
+    for name, (X, y) in (
+        ("SGDRegressor", (DIABETES[0], scale(DIABETES[1]))),
+        ("SGDClassifier", WINE),
+    ):
+        found = getattr(ours, name)(random_state=0, **parameters).fit(X, y)
+        expected = namesake(name)(random_state=0, **parameters).fit(X, y)
+        assert found.n_iter_ < found.max_iter
+        assert found.score(X, y) > expected.score(X, y) - 0.03
+
+
 @pytest.mark.parametrize("average", [False, True, 200])
 @pytest.mark.parametrize("schedule", ["constant", "invscaling", "optimal"])
 def test_partial_fit_takes_the_same_steps(schedule, average):
     X, y = IRIS  # sorted by class, so the first batch holds only one
     parameters = {"alpha": 0.1, "penalty": None, "shuffle": False, "average": average}
+    parameters["fit_intercept"] = not average  # the namesake then loses it between calls
     models = [
         kind("log_loss", learning_rate=schedule, **parameters)
         for kind in (ours.SGDClassifier, linear_model.SGDClassifier)
     ]
     for batch in 2 * np.array_split(np.arange(len(y)), 4):
         for model in models:
-            model.partial_fit(X[batch], y[batch], classes=[0, 1, 2])
+            model.partial_fit(X[batch], y[batch], classes=np.unique(y))
     assert models[0].t_ == models[1].t_
     assert_same(models[0].coef_, models[1].coef_, "coef_")
 

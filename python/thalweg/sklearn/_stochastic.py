@@ -142,9 +142,9 @@ class Stochastic:
         skipped = int(self.average) - 1
         before, added = max(made - skipped, 0), min(made + count - skipped, count)
         if self.average and added > 0:
-            first = count - added + 1
             means = [
-                _parameters(solve(self, rows, **run, average_from=first)) for rows, run in runs
+                _parameters(solve(self, rows, **run, average_from=skipped + 1))
+                for rows, run in runs
             ]
             shown = (before * shown + added * np.array(means)) / (before + added)
         else:
