@@ -43,15 +43,32 @@ static bool is_news(const tw_conversion *outcome, const tw_tile *cells, char mar
     return outcome->left_count < cells->count && !tw_evidence_has(evidence, TW_CELL_NUMBER);
 }
 
-/* Reads a cell that has been counted as a number. */
-static double read_carefully(const tw_tile *cells, const tw_spans *spans, int64_t i,
-                             const tw_missing *missing, tw_arena *arena)
+/* Reads the cells that the converter cannot. They often repeat: NA does, and so do sorted dates. */
+typedef struct careful_reader {
+    const tw_tile *cells;
+    const tw_spans *spans;
+    const tw_missing *missing;
+    tw_arena *arena;
+    tw_text latest;
+    tw_cell cell; /* of the latest text */
+} careful_reader;
+
+/* For a cell that has been counted as a number. */
+static double read_carefully(careful_reader *reader, int64_t i)
 {
+    const tw_tile *cells = reader->cells;
+    const tw_spans *spans = reader->spans;
     const tw_text text = {spans->text + spans->begin[i], spans->end[i] - spans->begin[i]};
-    const tw_cell cell = tw_cell_read(text, missing);
+
+    if (!reader->latest.bytes || text.length != reader->latest.length ||
+        memcmp(text.bytes, reader->latest.bytes, text.length) != 0) {
+        reader->latest = text;
+        reader->cell = tw_cell_read(text, reader->missing);
+    }
     cells->tally->evidence.numbers--;
-    tw_evidence_add(&cells->tally->evidence, &cell, text, cells->first_row + i, 1, arena);
-    return tw_cell_value(&cell, cells->field->spelling);
+    tw_evidence_add(&cells->tally->evidence, &reader->cell, text, cells->first_row + i, 1,
+                    reader->arena);
+    return tw_cell_value(&reader->cell, cells->field->spelling);
 }
 
 void tw_tile_values(const tw_tile *cells, const tw_missing *missing, double *values,
@@ -66,18 +83,18 @@ void tw_tile_values(const tw_tile *cells, const tw_missing *missing, double *val
     cells->tally->evidence.numbers += cells->count;
 
     /* In order, so that the evidence has the first cell of each kind. */
+    careful_reader reader = {cells, &spans, missing, .arena = arena};
     int64_t done = 0;
     for (; done < cells->count; done++) {
         const bool news = is_news(&outcome, cells, mark);
         if (!news && missing->number_count == 0)
             break;
         if (news || isnan(values[done]) || tw_is_missing_number(missing, values[done]))
-            values[done] = read_carefully(cells, &spans, done, missing, arena);
+            values[done] = read_carefully(&reader, done);
     }
     for (int k = 0; k < outcome.left_count; k++)
         if (outcome.left[k] >= done)
-            values[outcome.left[k]] =
-                read_carefully(cells, &spans, outcome.left[k], missing, arena);
+            values[outcome.left[k]] = read_carefully(&reader, outcome.left[k]);
 }
 
 void tw_tile_codes(const tw_tile *cells, int32_t *codes, tw_arena *arena)
