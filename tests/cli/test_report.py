@@ -13,6 +13,7 @@ from scipy.special import expit, huber
 from sklearn.metrics import roc_auc_score
 
 BROWSER_FLAGS = ["--enable-unsafe-swiftshader", "--disable-background-networking"]
+BROWSER_FLAGS += ["--disable-gpu-compositing"]  # slow without a real GPU
 NO_WEBGL = """{
     const original = HTMLCanvasElement.prototype.getContext;
     HTMLCanvasElement.prototype.getContext = function (kind, ...rest) {
@@ -66,10 +67,10 @@ class Report:
         return {name: as_number(value) for name, value in pairs}
 
     def traces(self, plot, role):
-        script = """([plot, role]) => document.getElementById(plot).data
+        script = """([plot, role]) => JSON.stringify(document.getElementById(plot).data
             .filter(trace => trace.meta === role || trace.type === role)
-            .map(({x, y, z, customdata}) => ({x, y, z, customdata}))"""
-        return self.page.evaluate(script, [plot, role])
+            .map(({x, y, z, customdata}) => ({x, y, z, customdata})))"""
+        return json.loads(self.page.evaluate(script, [plot, role]))
 
     def cursor(self, plot, run=0):
         trace = self.traces(plot, "cursor")[run]
