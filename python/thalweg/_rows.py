@@ -88,23 +88,31 @@ def _from_sparse(X: Any) -> _core.Data:
 
 
 def _from_frame(frame: Any) -> _core.Data:
-    if hasattr(type(frame), "reset_index"):
-        frame = _for_export(frame)
+    if hasattr(type(frame), "iloc"):  # pandas' own export is slow, and makes the index a column
+        import pyarrow
+
+        columns = [_export(column) for _, column in frame.items()]
+        frame = pyarrow.table(columns, names=[str(name) for name in frame.columns])
     return _core.from_arrow(frame.__arrow_c_stream__())
 
 
-def _for_export(frame: Any) -> Any:
-    """pandas would export its index as a column, and cannot export numbers mixed with text."""
-    from pandas.api.types import infer_dtype
+def _export(column: Any) -> Any:
+    """A pandas Series as an Arrow array. The library takes NaN for missing, so it needs no mask."""
+    import pyarrow
 
-    frame = frame.copy(deep=False)
-    frame.index = range(len(frame))
-    for place, dtype in enumerate(frame.dtypes):
-        if dtype.name == "object":
-            column = frame.iloc[:, place]
-            if infer_dtype(column) in ("mixed", "mixed-integer"):
-                frame.isetitem(place, column.astype("string"))
-    return frame
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "f":
+        return pyarrow.array(column.to_numpy())
+    if column.dtype == "category":
+        codes, levels = column.array.codes, column.array.categories
+        levels = _export(levels.astype(str) if levels.dtype == "interval" else levels)
+        gaps = codes < 0 if codes.min(initial=0) < 0 else None
+        return pyarrow.DictionaryArray.from_arrays(
+            pyarrow.array(codes, mask=gaps), levels, safe=False
+        )
+    try:
+        return pyarrow.array(column)
+    except pyarrow.ArrowException:  # numbers mixed with text: they are typed as a file's would be
+        return pyarrow.array(column.astype("string"))
 
 
 def is_column_of(X: Any, y: Any) -> bool:

@@ -205,6 +205,25 @@ def test_numbers_mixed_with_text_are_read_as_in_a_file():
     assert frame["x"].dtype == object
 
 
+def test_pandas_columns_mean_what_arrow_takes_them_for():
+    codes = np.arange(120) % 4 - 1
+    frame = pd.DataFrame(
+        {
+            "gaps": np.where(codes < 0, np.nan, X[:, 0]),
+            "nullable": pd.array([None, *X[1:, 1].astype(int)], "Int64"),
+            "words": pd.Categorical.from_codes(codes, ["c", "a", "b"]),
+            "levels": pd.Categorical(np.arange(120) % 3),
+            "text": np.where(np.arange(120) % 5, "u", None),
+            "day": pd.date_range("2020", periods=120),
+        }
+    )
+    found = thalweg.fit(frame, Y, quiet=True)
+    expected = thalweg.fit(pa.Table.from_pandas(frame), Y, quiet=True)
+    assert found.to_dict() == expected.to_dict()
+    binned = thalweg.fit(pd.DataFrame({"bin": pd.cut(X[:, 0], [-99, 0, 99])}), Y)
+    assert abs(binned.coef[0]) == pytest.approx(Y[X[:, 0] > 0].mean() - Y[X[:, 0] <= 0].mean())
+
+
 def test_keywords_write_the_commands_files(tmp_path):
     files = {name: tmp_path / name for name in ("output", "report", "trace")}
     model = thalweg.fit({"x": X[:, 0], "y": Y}, "y", **files)

@@ -30,7 +30,7 @@ _TAKE_ZERO_OR_ONE = ("log_loss", "hinge", "squared_hinge")  # the others see a c
 _PASSIVE_AGGRESSIVE = ("pa1", "pa2")  # not gradient descent: scikit-learn runs these
 
 
-def _options(estimator: Any, rows: Rows) -> dict[str, Any]:
+def _options(estimator: Any, rows: Rows, start: Array) -> dict[str, Any]:
     """Thalweg's objective is `scale` times scikit-learn's, which divides by n and halves r^2."""
     scale = (2 if estimator.loss == "squared_error" else 1) * len(rows.y) / rows.total_weight
     share = {"l1": 1.0, "elasticnet": estimator.l1_ratio}.get(estimator.penalty, 0.0)
@@ -38,6 +38,7 @@ def _options(estimator: Any, rows: Rows) -> dict[str, Any]:
     schedule, rate, decay = _schedule(estimator)
     return {
         "method": "sgd",
+        "start": start if estimator.fit_intercept else start[1:],
         "loss": _LOSSES[estimator.loss].format(epsilon=estimator.epsilon),
         "delta": estimator.epsilon if estimator.loss == "huber" else None,
         "l1": strength * share,
@@ -114,7 +115,7 @@ class Stochastic:
         }
         starts = _stack(coef, intercept, len(problems), features)
         models = [
-            solve(self, rows, start=start, **_options(self, rows), **stopping)
+            solve(self, rows, **_options(self, rows, start), **stopping)
             for rows, start in zip(problems, starts, strict=True)
         ]
         self.n_iter_ = max(-(-model.iterations // model.rows_used) for model in models)
@@ -133,7 +134,7 @@ class Stochastic:
         made = int(getattr(self, "t_", 1)) - 1
         starts = getattr(self, "_latest", shown) if self.average else shown
         runs = [
-            (rows, _options(self, rows) | {"start": start, "epochs": 1, "updates_made": made})
+            (rows, _options(self, rows, start) | {"epochs": 1, "updates_made": made})
             for rows, start in zip(problems, starts, strict=True)
         ]
         self._latest = np.array([_parameters(solve(self, rows, **run)) for rows, run in runs])
