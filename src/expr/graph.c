@@ -8,13 +8,19 @@
 
 enum { FIRST_CAPACITY = 64, MOST_NODES = 1 << 28, LARGEST_UNROLLED_POWER = 16 };
 
+static bool same_term(const tw_term *a, const tw_term *b)
+{
+    return a->op == b->op && memcmp(a->operand, b->operand, sizeof a->operand) == 0 &&
+           (a->number == b->number || (isnan(a->number) && isnan(b->number)));
+}
+
 static tw_node *bucket_for(const tw_expr *expr, const tw_term *term)
 {
     const size_t mask = 2 * (size_t)expr->capacity - 1;
 
     for (size_t at = XXH3_64bits(term, sizeof *term);; at++) {
         tw_node *bucket = &expr->buckets[at & mask];
-        if (*bucket < 0 || memcmp((const char *)&expr->terms[*bucket], term, sizeof *term) == 0)
+        if (*bucket < 0 || same_term(&expr->terms[*bucket], term))
             return bucket;
     }
 }

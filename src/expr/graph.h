@@ -55,7 +55,7 @@ static inline int tw_op_arity(tw_op op)
     return (op >= TW_OP_NEGATE) + (op >= TW_OP_ADD) + (op >= TW_OP_IF);
 }
 
-/* Has no padding, so that it can be hashed and compared as bytes. */
+/* Has no padding, so that it can be hashed as bytes. */
 typedef struct tw_term {
     int32_t op;
     tw_node operand[3]; /* for a name, the first is its number */

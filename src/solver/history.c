@@ -100,19 +100,19 @@ void tw_history_direction(const tw_history *history, const double *gradient, tw_
 {
     const int64_t size = history->size;
     const double *steps = history->steps, *changes = history->changes;
+    const int count = history->count;
     double along[TW_HISTORY_LENGTH];
 
     double dot =
         add_then_dot(size, direction, gradient, -2.0, gradient, vector_of(history, steps, 0));
-    for (int age = 0; age < history->count; age++) {
+    for (int age = 0; age < count; age++) {
         along[age] = dot / history->curvatures[slot_of(history, age)];
         dot = add_then_dot(size, direction, direction, -along[age],
                            vector_of(history, changes, age), vector_of(history, steps, age + 1));
     }
     guess(context, direction);
-    dot = add_then_dot(size, direction, NULL, 0.0, NULL,
-                       vector_of(history, changes, history->count - 1));
-    for (int age = history->count - 1; age >= 0; age--) {
+    dot = add_then_dot(size, direction, NULL, 0.0, NULL, vector_of(history, changes, count - 1));
+    for (int age = count - 1; age >= 0; age--) {
         const double back = dot / history->curvatures[slot_of(history, age)];
         dot = add_then_dot(size, direction, direction, along[age] - back,
                            vector_of(history, steps, age), vector_of(history, changes, age - 1));

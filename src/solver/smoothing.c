@@ -12,9 +12,9 @@
 #include "solver/general.h"
 
 static const double NARROWING = 0.1;
-static const double ACCURACY = 1e-10;
+static const double ACCURACY = 1e-10, SUFFICIENT = 1e-6;
 
-enum { MOST_STAGES = 14, STAGE_ITERATIONS = 5000, LARGEST_HESSIAN = 500 };
+enum { MOST_STAGES = 18, STAGE_ITERATIONS = 5000, LARGEST_HESSIAN = 500 };
 
 typedef struct smoothing {
     const tw_loss **loss; /* the objective's */
@@ -76,7 +76,8 @@ static tw_status choose_trial(const smoothing *self, tw_run *run, double share, 
     return TW_OK;
 }
 
-static tw_status solve_stage(smoothing *self, tw_run *run, tw_outcome *outcome, tw_error *err)
+static tw_status solve_stage(smoothing *self, tw_run *run, tw_outcome *outcome, double *value,
+                             tw_error *err)
 {
     tw_status status = TW_OK;
     const int64_t size = run->objective->size;
@@ -85,24 +86,30 @@ static tw_status solve_stage(smoothing *self, tw_run *run, tw_outcome *outcome, 
                     .options = &options,
                     .parameters = self->trial,
                     .scale = run->scale};
-    double value = 0.0;
-
     options.tol = options.step_tol = NAN;
     options.max_iter = STAGE_ITERATIONS;
     self->smoothed.loss.parameter *= NARROWING;
     *self->loss = &self->smoothed.loss;
-    TW_TRY(choose_trial(self, run, run->iteration > 1 ? NARROWING : 0.0, &value, err));
+    TW_TRY(choose_trial(self, run, run->iteration > 1 ? NARROWING : 0.0, value, err));
     for (int64_t j = 0; run->iteration > 1 && j < size; j++)
         stage.radius = hypot(stage.radius, run->scale[j] * (self->latest[j] - self->earlier[j]));
     TW_TRY(tw_solve(size <= LARGEST_HESSIAN ? &tw_trust_solver : &tw_lbfgs_solver, &stage, err));
 
     tw_copy(size, self->latest, self->earlier);
     tw_copy(size, self->trial, self->latest);
-    *outcome = stage.stalled ? TW_CONVERGED : stage.outcome; /* rounding, at such narrow windows */
+    *outcome = stage.outcome;
+    *value = stage.value;
 done:
     *self->loss = self->smoothed.sharp;
     tw_arena_free(&stage.arena);
     return status;
+}
+
+/* What gaps are measured by: the value or, where outliers have inflated that, its fall. */
+static double yardstick(const smoothing *self, const tw_run *run)
+{
+    const double fall = fabs(self->first_value - run->value), value = fabs(run->value);
+    return fmin(value + 1e-3 * fall, fall + 1e-5 * value);
 }
 
 static tw_status step(tw_run *run, tw_error *err)
@@ -113,26 +120,25 @@ static tw_status step(tw_run *run, tw_error *err)
     tw_outcome outcome = TW_CONVERGED;
     double value = 0.0, smooth_value = 0.0;
 
-    TW_CHECK(solve_stage(self, run, &outcome, err));
-    *self->loss = &self->smoothed.loss;
-    const tw_status status = tw_objective_evaluate(run->objective, self->latest, &smooth_value,
-                                                   self->trial_gradient, err);
-    *self->loss = self->smoothed.sharp;
-    TW_CHECK(status);
+    TW_CHECK(solve_stage(self, run, &outcome, &smooth_value, err));
     TW_CHECK(choose_trial(self, run, run->iteration > 0 ? NARROWING / (1.0 - NARROWING) : 0.0,
                           &value, err));
     if (value <= run->value || outcome == TW_DIVERGED)
         tw_copy(size, self->trial, run->parameters);
     TW_CHECK(tw_run_evaluate(run, err));
 
-    /* The smoothed minimum closes in on the true one from above, as fast as the window narrows. */
-    const double size_of_values = fabs(run->value) + 1e-3 * fabs(self->first_value - run->value);
-    run->gap = fabs(smooth_value - run->value) + (earlier_value - run->value);
-    if (outcome == TW_DIVERGED && !tw_run_escaped(run))
-        tw_run_finish(run, TW_DIVERGED);
-    else if (!run->finished &&
-             (run->gap <= ACCURACY * size_of_values || run->iteration + 1 == MOST_STAGES))
-        tw_run_stall(run, outcome == TW_CONVERGED && run->gap <= 1e-7 * size_of_values);
+    /*
+     * The smoothed minimum closes in on the true one as fast as the window narrows. Rounding stalls
+     * the narrowest stages, and a stage that stalled vouches for nothing.
+     */
+    const double size_of_values = yardstick(self, run);
+    const double gap = fabs(smooth_value - run->value) + (earlier_value - run->value);
+    if (outcome == TW_CONVERGED)
+        run->gap = fmin(run->gap, gap);
+    if (outcome == TW_DIVERGED)
+        tw_run_escape(run);
+    else if (gap <= ACCURACY * size_of_values || run->iteration + 1 == MOST_STAGES)
+        tw_run_stall(run, run->gap <= SUFFICIENT * size_of_values);
     return TW_OK;
 }
 

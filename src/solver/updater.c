@@ -48,7 +48,7 @@ static tw_status init_arrays(tw_rule_arrays *all, const tw_updater *updater, tw_
 
     for (int64_t j = 0; all->decays && risk && risk->intercept && j < size; j += risk->width)
         all->decays[j] = 0.0;
-    for (int64_t j = 0; bounded && j < size; j++) {
+    for (int64_t j = 0; all->weights && all->lower && all->upper && j < size; j++) {
         if (penalty->held && penalty->held[j])
             all->lower[j] = all->upper[j] = all->weights[j];
         all->weights[j] = fmin(fmax(all->weights[j], all->lower[j]), all->upper[j]);

@@ -84,6 +84,13 @@ def test_auto_finds_the_optimum_of_a_loss_with_kinks(loss, y, pieces, l1):
     assert_allclose(model.coef, (want.x[:5] - want.x[5:10])[1:], rtol=1e-6, atol=1e-9)
 
 
+def test_a_wild_outlier_costs_a_kinked_loss_no_accuracy():
+    wild, mild = (np.where(np.arange(301) == 5, far, Y) for far in (1e9, 1e3))
+    model = thalweg.fit(X, wild, loss="abs(y-pred)")
+    assert model.status == "converged"
+    assert_allclose(model.coef, thalweg.fit(X, mild, loss="absolute").coef, rtol=1e-6)
+
+
 def test_a_kinked_loss_on_enough_rows_for_threads():
     random = np.random.default_rng(0)
     X = random.normal(size=(20000, 10))
