@@ -15,17 +15,17 @@ typedef struct request {
     int64_t count;
     tw_column *copies;
 
-    const int32_t *place; /* for each of the block's columns */
-    int64_t *next;        /* parts x count: a tally of entries, and then where the next goes */
+    /* For each 32 of the block's columns: which are wanted, and how many were before them. */
+    struct wanted_run {
+        uint32_t bits, before;
+    } * runs;
+    int64_t *next; /* parts x count: a tally of entries, and then where the next goes */
     bool filling;
 } request;
 
 tw_status tw_columns_init(tw_columns *columns, const tw_matrix *x, tw_arena *arena, tw_error *err)
 {
-    *columns = (tw_columns){.x = x,
-                            .copy = TW_NEW(arena, tw_column *, x->columns),
-                            .request = TW_NEW(arena, int32_t, x->columns),
-                            .arena = arena};
+    *columns = (tw_columns){.x = x, .copy = TW_NEW(arena, tw_column *, x->columns), .arena = arena};
     return tw_arena_check(arena, err);
 }
 
@@ -59,16 +59,21 @@ static tw_status copy_dense(request *job, tw_arena *arena, tw_error *err)
     return TW_OK;
 }
 
-static inline void take_entry(const request *job, int64_t *next, int32_t place, int64_t row,
-                              int64_t at)
+/* The table is small enough to stay in cache, which a place for each column would not be. */
+static inline void visit(const request *job, int64_t *next, uint64_t column, int64_t row,
+                         int64_t at)
 {
-    const tw_block *block = job->block;
-    const int64_t slot = next[place - 1]++;
+    const struct wanted_run run = job->runs[column / 32];
+    const uint32_t bit = 1U << column % 32;
+    if (!(run.bits & bit))
+        return;
 
+    const int64_t place = run.before + __builtin_popcount(run.bits & (bit - 1));
+    const int64_t slot = next[place]++;
     if (job->filling) {
-        job->copies[place - 1].rows[slot] = (uint32_t)row;
-        job->copies[place - 1].values[slot] =
-            block->values ? tw_real_at(block->values, block->type, at) : 1.0;
+        job->copies[place].rows[slot] = (uint32_t)row;
+        job->copies[place].values[slot] =
+            job->block->values ? tw_real_at(job->block->values, job->block->type, at) : 1.0;
     }
 }
 
@@ -81,16 +86,13 @@ static void scan_sparse_part(void *context, int part, int parts)
 
     for (int64_t i = share.begin; i < share.end; i++) {
         if (block.kind == TW_BLOCK_CODES) {
-            if (block.codes[i] >= 0 && job.place[block.codes[i]])
-                take_entry(&job, next, job.place[block.codes[i]], i, i);
+            if (block.codes[i] >= 0)
+                visit(&job, next, (uint64_t)block.codes[i], i, i);
             continue;
         }
         const int64_t end = tw_index_at(block.starts, block.index_type, i + 1);
-        for (int64_t at = tw_index_at(block.starts, block.index_type, i); at < end; at++) {
-            const int32_t place = job.place[tw_index_at(block.indices, block.index_type, at)];
-            if (place)
-                take_entry(&job, next, place, i, at);
-        }
+        for (int64_t at = tw_index_at(block.starts, block.index_type, i); at < end; at++)
+            visit(&job, next, (uint64_t)tw_index_at(block.indices, block.index_type, at), i, at);
     }
 }
 
@@ -133,7 +135,7 @@ static void merge_repeats(tw_column *column)
 }
 
 /* A counting sort of the wanted entries by column. */
-static tw_status copy_sparse(request *job, tw_columns *columns, tw_error *err)
+static tw_status copy_sparse(request *job, tw_arena *arena, tw_error *err)
 {
     tw_status status = TW_OK;
     tw_arena scratch = {0};
@@ -143,20 +145,21 @@ static tw_status copy_sparse(request *job, tw_columns *columns, tw_error *err)
     if (job->rows > UINT32_MAX)
         return TW_FAIL(err, TW_ERROR_DATA, "--method cd takes at most 2^32 - 1 sparse rows");
 
-    for (int64_t c = 0; c < job->count; c++)
-        columns->request[job->wanted[c]] = (int32_t)(c + 1);
-    job->place = columns->request + job->first;
+    job->runs = TW_NEW(&scratch, struct wanted_run, job->block->columns / 32 + 1);
     job->next = TW_NEW(&scratch, int64_t, parts * job->count);
     TW_TRY(tw_arena_check(&scratch, err));
+    for (int64_t c = job->count - 1; c >= 0; c--) {
+        const int64_t column = job->wanted[c] - job->first;
+        job->runs[column / 32].bits |= 1U << column % 32;
+        job->runs[column / 32].before = (uint32_t)c;
+    }
 
     tw_parallel(parts, scan_sparse_part, job);
-    TW_TRY(lay_out(job, parts, columns->arena, err));
+    TW_TRY(lay_out(job, parts, arena, err));
     job->filling = true;
     tw_parallel(parts, scan_sparse_part, job);
-    for (int64_t c = 0; c < job->count; c++) {
+    for (int64_t c = 0; c < job->count; c++)
         merge_repeats(&job->copies[c]);
-        columns->request[job->wanted[c]] = 0;
-    }
 done:
     tw_arena_free(&scratch);
     return status;
@@ -177,7 +180,7 @@ tw_status tw_columns_fetch(tw_columns *columns, const int64_t *wanted, int64_t c
         if (job.count == 0)
             continue;
         if (block->kind == TW_BLOCK_CSR || block->kind == TW_BLOCK_CODES) {
-            TW_CHECK(copy_sparse(&job, columns, err));
+            TW_CHECK(copy_sparse(&job, columns->arena, err));
         } else {
             TW_CHECK(copy_dense(&job, columns->arena, err));
             columns->dense_count += job.count;

@@ -16,7 +16,6 @@ typedef struct tw_columns {
     const tw_matrix *x; /* with no CSC block */
     tw_column **copy;   /* for each column, or NULL */
     int64_t dense_count;
-    int32_t *request; /* for each column, its place from 1 in the request being served */
     tw_arena *arena;
 } tw_columns;
 

@@ -15,9 +15,9 @@ typedef struct tangent {
     const tw_penalty *penalty;
     tw_gap_request at;
     int64_t size;
-    double *slope;  /* of the risk alone */
-    double share;   /* the least share that a row's tangent has in `slope` */
-    double surplus; /* the risk less its floor */
+    const double *slope; /* of the risk alone */
+    double share;        /* the least share that a row's tangent has in `slope` */
+    double surplus;      /* the risk less its floor */
 } tangent;
 
 static double mean_floor(const tw_risk *risk)
@@ -34,7 +34,7 @@ static double mean_floor(const tw_risk *risk)
 }
 
 /* Shrinks the rows' slopes of one sign until they cancel the others, as a free intercept needs. */
-static void balance_rows(const tw_risk *risk, double *row_slopes, tangent *line)
+static void balance_rows(const tw_risk *risk, double *row_slopes, double *slope, tangent *line)
 {
     const int64_t rows = risk->examples.x.rows;
     double sums[2] = {0.0, 0.0};
@@ -48,8 +48,8 @@ static void balance_rows(const tw_risk *risk, double *row_slopes, tangent *line)
     for (int64_t i = 0; i < rows; i++)
         row_slopes[i] *=
             ((row_slopes[i] > 0.0) == too_positive ? line->share : 1.0) / risk->weight_sum;
-    tw_pass_sums(&risk->pass, row_slopes, false, line->slope);
-    line->slope[0] = 0.0;
+    tw_pass_sums(&risk->pass, row_slopes, false, slope);
+    slope[0] = 0.0;
 }
 
 /* The wall that parameter j would run to. */
@@ -72,7 +72,7 @@ static double share_held_by_l1(const tangent *line)
     double share = 1.0;
     for (int64_t j = 0; line->penalty->l1 && j < line->size; j++) {
         const double l1 = line->penalty->l1[j];
-        if (l1 > 0.0 && !is_near_rest(line, j) && share * fabs(line->slope[j]) > l1 &&
+        if (l1 > 0.0 && share * fabs(line->slope[j]) > l1 && !is_near_rest(line, j) &&
             isinf(wall_ahead(line, j)))
             share = l1 / fabs(line->slope[j]) * (1.0 - 0x1p-51);
     }
@@ -122,15 +122,15 @@ tw_status tw_duality_gap(const tw_risk *risk, tw_gap_request request, double *ga
     *gap = NAN;
     if (!tw_loss_is(risk->loss, TW_LOSS_CONVEX) || risk->loss->state || !isfinite(request.value))
         return TW_OK;
-    line.slope = TW_NEW(&arena, double, line.size);
+    double *slope = balances || penalty->l2 ? TW_NEW(&arena, double, line.size) : NULL;
     double *row_slopes = balances ? TW_NEW(&arena, double, risk->examples.x.rows) : NULL;
     TW_TRY(tw_arena_check(&arena, err));
 
     if (balances)
-        balance_rows(risk, row_slopes, &line);
-    for (int64_t j = 0; !balances && j < line.size; j++)
-        line.slope[j] =
-            request.gradient[j] - tw_element_or(penalty->l2, j, 0.0) * request.parameters[j];
+        balance_rows(risk, row_slopes, slope, &line);
+    for (int64_t j = 0; !balances && penalty->l2 && j < line.size; j++)
+        slope[j] = request.gradient[j] - penalty->l2[j] * request.parameters[j];
+    line.slope = slope ? slope : request.gradient;
 
     const double above_floor = fmax(request.value - mean_floor(risk), 0.0);
     line.surplus =

@@ -19,8 +19,9 @@ static void sweep_until_steady(tw_cd_quadratic *model)
     for (int sweeps = 0; sweeps < MOST_SWEEPS; sweeps++) {
         tw_sweep sweep = {0};
         for (int64_t a = 0; a < model->count; a++) {
-            const double step = tw_coordinate_descend(&model->coordinates[a], model->slope[a],
-                                                      model->noise[a], &sweep);
+            const double step =
+                tw_coordinate_descend(&model->coordinates[a], model->slope[a],
+                                      model->coordinates[a].diagonal, model->noise[a], &sweep);
             if (step == 0.0)
                 continue;
             tw_add_scaled(model->count, model->slope, step, model->hessian + a * model->stride,
@@ -154,13 +155,13 @@ tw_status tw_cd_minimise_stored(tw_cd_quadratic *model, tw_cd_result *result, tw
     /* Until the old face is at its new minimum, most pulls off a kink are false. */
     bool may_join = false;
 
-    *result = (tw_cd_result){.doubt = 1.0};
+    *result = (tw_cd_result){.reached = 1.0};
     for (int round = 0; round < MOST_ROUNDS; round++, may_join = true) {
         int64_t pulled = 0;
         for (int64_t a = 0; a < model->count; a++)
             pulled += is_pulled_loose(model, a);
         if (may_join && pulled == 0) {
-            result->doubt = SOLVE_ERROR / least_pivot(model);
+            result->reached = SOLVE_ERROR / least_pivot(model);
             break;
         }
 

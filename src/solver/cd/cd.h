@@ -24,7 +24,13 @@ typedef struct tw_cd {
     uint8_t *marks;
     double *scale; /* the root of the largest diagonal seen: what makes them comparable */
     double *step;  /* the last Newton step */
-    double *urgency;
+
+    /* The watched parameters, and others that are urgent enough to be, as last ranked. */
+    struct tw_cd_candidate {
+        int64_t parameter;
+        double urgency;
+    } * candidates;
+    int64_t candidate_count;
 
     int64_t *watched; /* ascending */
     int64_t watched_count;
@@ -43,6 +49,8 @@ typedef struct tw_cd {
     double first_decrement; /* the largest under this penalty */
     double decrement;       /* minus the objective's slope along the last step */
     double shrinkage;       /* of the decrement's root, since the step before */
+    double reached;         /* by how much the last minimisation shrank its pulls */
+    double error;           /* about how far off the coefficients are, relative to their size */
     bool settled;           /* the watched parameters are at their minimum */
     bool stalled;           /* no step lowers the objective */
 } tw_cd;
@@ -59,11 +67,22 @@ double tw_cd_urgency(const tw_cd *cd, int64_t parameter, double slope);
 /* The urgency up to which a parameter counts as at rest: as near to 1 as the others have come. */
 double tw_cd_rest_limit(const tw_cd *cd);
 
-/* Sets `urgency` from a gradient, and returns how many unwatched parameters exceed `limit`. */
+/* Lists the candidates from a gradient, and returns how many unwatched parameters exceed `limit`.
+ */
 int64_t tw_cd_rank(tw_cd *cd, const double *gradient, double limit);
 
-/* Watches the non-zero parameters and the `room` most urgent others, and the old ones if `keep`. */
-tw_status tw_cd_watch(tw_cd *cd, int64_t room, bool keep, tw_error *err);
+/* Which parameters stay watched, besides the non-zero ones, and which newcomers join them. */
+typedef enum tw_cd_choice {
+    TW_CD_ADD,    /* all stay, and the most urgent join */
+    TW_CD_RENEW,  /* the model's coordinates stay */
+    TW_CD_SPREAD, /* none stay; the most urgent are alike, so as many again are drawn at random */
+} tw_cd_choice;
+
+/* Lets about `room` candidates join. */
+tw_status tw_cd_watch(tw_cd *cd, int64_t room, tw_cd_choice choice, tw_error *err);
+
+/* Empties the quadratic model. */
+void tw_cd_drop_model(tw_cd *cd);
 
 /* How many of the watched parameters are not zero. */
 int64_t tw_cd_support(const tw_cd *cd);

@@ -54,24 +54,24 @@ static inline void tw_coordinate_choose_piece(tw_coordinate *c, double pull)
 
 /* What a sweep of coordinate descent did. */
 typedef struct tw_sweep {
-    double movement; /* the sum of diagonal x step^2 */
+    double movement; /* the sum of curvature x step^2 */
     int64_t changes; /* coordinates that joined or left the face, or changed sign */
 } tw_sweep;
 
-/* Moves `point` to the minimum along this coordinate, and returns the step. */
-static inline double tw_coordinate_descend(tw_coordinate *c, double slope, double noise,
-                                           tw_sweep *sweep)
+/* Moves `point` to the minimum of a parabola plus the penalty, and returns the step. */
+static inline double tw_coordinate_descend(tw_coordinate *c, double slope, double curvature,
+                                           double noise, tw_sweep *sweep)
 {
     if (!(fabs(tw_coordinate_pull(c, slope)) > noise))
         return 0.0;
 
     const double from = c->point;
     const bool was_loose = tw_coordinate_is_loose(c);
-    const double if_positive = from - (slope + c->l1) / c->diagonal;
-    const double if_negative = from - (slope - c->l1) / c->diagonal;
+    const double if_positive = from - (slope + c->l1) / curvature;
+    const double if_negative = from - (slope - c->l1) / curvature;
     c->point = tw_clamp(tw_clamp(0.0, if_positive, if_negative), c->lower, c->upper);
 
-    sweep->movement += c->diagonal * (c->point - from) * (c->point - from);
+    sweep->movement += curvature * (c->point - from) * (c->point - from);
     sweep->changes += was_loose != tw_coordinate_is_loose(c) || c->l1 * from * c->point < 0.0;
     return c->point - from;
 }

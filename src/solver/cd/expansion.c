@@ -13,6 +13,13 @@ static const double NEARLY_PULLED = 0.9;
 
 enum { MOST_VISITS = 3000, MOST_STORED = TW_LARGEST_FACTOR * 2 / 3 };
 
+void tw_cd_drop_model(tw_cd *cd)
+{
+    for (int64_t a = 0; a < cd->model.count; a++)
+        cd->marks[cd->model.coordinates[a].parameter] ^= TW_CD_MODELLED;
+    cd->model.count = cd->model.stored = cd->model.factor.count = 0;
+}
+
 /* Closing the gaps in a stored Hessian is worth it only when there are many. */
 static void drop_idle(tw_cd *cd)
 {
@@ -22,13 +29,13 @@ static void drop_idle(tw_cd *cd)
 
     for (int64_t a = 0; a < model->count; a++) {
         const int64_t j = model->coordinates[a].parameter;
-        stays[a] = tw_cd_urgency(cd, j, cd->run->gradient[j]) > (model->stored ? IDLE : 1.0);
+        stays[a] = tw_cd_urgency(cd, j, cd->run->gradient[j]) > IDLE;
     }
     for (int64_t f = 0; f < model->factor.count; f++)
         stays[model->factor.member[f]] = true;
     for (int64_t a = 0; a < model->count; a++)
         idle += !stays[a];
-    if (model->stored > 0 && idle <= model->count / 6)
+    if (idle <= model->count / 6)
         return;
 
     for (int64_t a = 0; a < model->count; a++)
@@ -134,14 +141,13 @@ static tw_status store_whole_hessian(tw_cd *cd, tw_error *err)
 
 /*
  * The Hessian is stored if that costs no more than the last minimisation without it did, and such
- * a minimisation is cut short at about that price. A constant Hessian is worth more.
+ * a minimisation is cut short at about that price. A path gets more use out of it.
  */
 static bool is_worth_storing(const tw_cd *cd, double *most_visits)
 {
     const tw_cd_quadratic *model = &cd->model;
-    const double uses = !tw_loss_is(cd->risk->loss, TW_LOSS_QUADRATIC) ? 1.0
-                        : cd->on_path                                  ? 10.0
-                                                                       : 3.0;
+    const bool constant = tw_loss_is(cd->risk->loss, TW_LOSS_QUADRATIC);
+    const double uses = !cd->on_path ? 1.5 : constant ? 20.0 : 3.0;
     const double visit = (double)(tw_cd_entries(model, (tw_cd_selection){NULL, model->count}) +
                                   10 * model->count + cd->risk->examples.x.rows);
 
@@ -163,7 +169,7 @@ tw_status tw_cd_make_model(tw_cd *cd, bool *stored, double *most_visits, tw_erro
     if (cd->stale)
         tw_cd_take_curvature(model, cd->damping);
     if (!cd->whole) {
-        drop_idle(cd);
+        (model->stored > 0 ? drop_idle : tw_cd_drop_model)(cd);
         TW_CHECK(enlist(cd, was_stored ? 1.0 + 1e-12 : NEARLY_PULLED, err));
     }
     load_coordinates(cd);

@@ -118,7 +118,7 @@ static tw_status rewatch(const follower *f, bool all_right, tw_error *err)
     const int64_t room = all_right ? LEAST_ROOM + (f->widest > 1 ? 2 * support : support / 2)
                                    : LEAST_ROOM / 2 + support / 2;
 
-    TW_CHECK(tw_cd_watch(cd, room, !all_right, err));
+    TW_CHECK(tw_cd_watch(cd, room, all_right ? TW_CD_RENEW : TW_CD_ADD, err));
     if (cd->whole)
         return tw_run_evaluate(cd->run, err);
     return tw_cd_evaluate_watched(cd, err);

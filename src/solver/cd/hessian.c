@@ -14,7 +14,7 @@ static bool is_blockable(const tw_cd_quadratic *model)
     for (int64_t a = 0; a < model->count; a++)
         if (model->coordinates[a].column->rows)
             return false;
-    return model->risk->outputs == 1;
+    return true;
 }
 
 double tw_cd_storing_price(const tw_cd_quadratic *model, int64_t from)
@@ -53,6 +53,28 @@ typedef struct block_job {
     double *weighted; /* for each part, BLOCK_COLUMNS x BLOCK_ROWS */
 } block_job;
 
+/* The new columns, times each row's second derivative in their output and `output`. */
+static void weigh_lines(const block_job *job, tw_range rows, int64_t output, double *weighted)
+{
+    const tw_cd_quadratic *model = job->model;
+    const int64_t stride = model->risk->examples.x.rows;
+    const int64_t count = rows.end - rows.begin;
+
+    for (int64_t a = job->lines.begin; a < job->lines.end; a++, weighted += BLOCK_ROWS) {
+        const tw_coordinate *c = &model->coordinates[a];
+        const tw_column piece = {count, NULL, c->column->values + rows.begin};
+        const int64_t own = c->output * stride + rows.begin;
+        const int64_t other = output * stride + rows.begin;
+
+        for (int64_t i = 0; i < count; i++)
+            weighted[i] = model->coupling ? -piece.values[i] * model->coupling[own + i] *
+                                                model->coupling[other + i]
+                                          : 0.0;
+        if (c->output == output)
+            TW_PICK(tw_column_kernel)->add(&piece, 1.0, model->curvature + own, weighted);
+    }
+}
+
 static void fill_block_part(void *context, int part, int parts)
 {
     const block_job *job = context;
@@ -67,16 +89,17 @@ static void fill_block_part(void *context, int part, int parts)
                               .in = weighted,
                               .in_stride = BLOCK_ROWS,
                               .out_stride = model->stride};
-        for (int64_t line = 0; line < product.outputs; line++) {
-            const double *values = job->column[job->lines.begin + line];
-            for (int64_t i = top; i < product.rows.end; i++)
-                weighted[line * BLOCK_ROWS + i - top] = model->curvature[i] * values[i];
-        }
-        for (int64_t left = share.begin; left < share.end; left += STREAMED_COLUMNS) {
-            const tw_block block = {.kind = TW_BLOCK_COLUMNS,
-                                    .columns = tw_min(STREAMED_COLUMNS, share.end - left),
-                                    .column = job->column + left};
+        for (int64_t left = share.begin, output = -1; left < share.end;) {
+            tw_block block = {.kind = TW_BLOCK_COLUMNS, .column = job->column + left};
+            if (model->coordinates[left].output != output) {
+                output = model->coordinates[left].output;
+                weigh_lines(job, product.rows, output, weighted);
+            }
             product.out = model->hessian + job->lines.begin * model->stride + left;
+            for (; left < share.end && block.columns < STREAMED_COLUMNS &&
+                   model->coordinates[left].output == output;
+                 left++)
+                block.columns++;
             tw_kernels_of(&block)->accumulate(&block, &product);
         }
     }

@@ -5,9 +5,9 @@
 #include "base/vector.h"
 #include "solver/cd/quadratic.h"
 
-enum { MOST_PROJECTIONS = 4, BISECTIONS = 50 };
+enum { MOST_PROJECTIONS = 4, BISECTIONS = 50, MOST_CRAWLS = 3 };
 
-enum { FORCE, STEP, RESIDUAL, CONJUGATE, PRODUCT };
+enum { FORCE, STEP, RESIDUAL, CONJUGATE, PRODUCT, MEAN };
 
 /* The loose coordinates. Vectors over them are in the model's scratch. */
 typedef struct face {
@@ -21,26 +21,63 @@ static tw_coordinate *member(const face *on, int64_t f)
     return &on->model->coordinates[on->loose.among[f]];
 }
 
+/* Whether the first coordinate is the model's only intercept, and nothing holds it. */
+static bool has_free_intercept(const tw_cd_quadratic *model)
+{
+    const tw_coordinate *c = model->coordinates;
+    return model->count > 0 && model->risk->intercept && !model->coupling && c->parameter == 0 &&
+           c->l1 + c->l2 == 0.0 && isinf(c->lower);
+}
+
+/* Sets each column's mean under the curvature, or 0 if there is no intercept to make up for it. */
+static void measure_means(const tw_cd_quadratic *model)
+{
+    double *mean = model->vector[MEAN];
+
+    tw_zero(model->count, mean);
+    if (!has_free_intercept(model))
+        return;
+    tw_copy(model->risk->examples.x.rows, model->curvature, model->scores);
+    tw_cd_correlate(model, (tw_cd_selection){NULL, model->count}, mean);
+    tw_scale(model->count, 1.0 / model->coordinates[0].diagonal, mean);
+    mean[0] = 0.0;
+}
+
+/*
+ * Columns with a mean all pull against the intercept, which makes plain sweeps crawl. So it goes
+ * first, and then moves with each of them. Its own share of the response is added at the end.
+ */
 static tw_sweep sweep_once(tw_cd_quadratic *model)
 {
     const tw_column_kernels *kernels = TW_PICK(tw_column_kernel);
     const int64_t rows = model->risk->examples.x.rows;
+    tw_coordinate *intercept = model->coordinates;
     double *coupled = model->response + model->risk->outputs * rows;
+    double shift = 0.0;
     tw_sweep sweep = {0};
 
     for (int64_t a = 0; a < model->count; a++) {
         tw_coordinate *c = &model->coordinates[a];
         const int64_t at = c->output * rows;
-        double slope = c->start_slope + model->ridge[a] * (c->point - c->start) +
+        const double mean = model->vector[MEAN][a];
+        const double shared = mean * intercept->diagonal;
+        const double curvature = fmax(c->diagonal - mean * shared, 1e-6 * c->diagonal);
+        double slope = c->start_slope + model->ridge[a] * (c->point - c->start) + shared * shift +
                        kernels->dot(c->column, NULL, model->response + at);
         if (model->coupling)
             slope -= kernels->dot(c->column, model->coupling + at, coupled);
 
-        const double step = tw_coordinate_descend(c, slope, model->noise[a], &sweep);
-        if (step != 0.0)
-            kernels->add(c->column, step, model->curvature + at, model->response + at);
-        if (step != 0.0 && model->coupling)
+        const double step = tw_coordinate_descend(c, slope, curvature, model->noise[a], &sweep);
+        if (step == 0.0)
+            continue;
+        shift -= mean * step;
+        kernels->add(c->column, step, model->curvature + at, model->response + at);
+        if (model->coupling)
             kernels->add(c->column, step, model->coupling + at, coupled);
+    }
+    if (shift != 0.0) {
+        intercept->point += shift;
+        tw_add_scaled(rows, model->response, shift, model->curvature, model->response);
     }
     return sweep;
 }
@@ -236,25 +273,26 @@ tw_status tw_cd_minimise_implicit(tw_cd_quadratic *model, double forcing, double
 
     *result = (tw_cd_result){0};
     tw_zero((risk->outputs + (model->coupling != NULL)) * risk->examples.x.rows, model->response);
-    for (;;) {
+    measure_means(model);
+    for (int crawls = 0;;) {
         const tw_sweep sweep = sweep_once(model);
         first = fmax(first, sweep.movement);
         const double goal = forcing * forcing * first;
 
-        /* The pulls understate the error, most in the flattest directions. */
-        result->doubt = first > 0.0 ? 30.0 * sqrt(sweep.movement / first) : 0.0;
+        result->reached = first > 0.0 ? sqrt(sweep.movement / first) : 0.0;
         result->visits += 3.0;
         if (!(sweep.movement > goal) || result->visits >= most_visits)
             return TW_OK;
         TW_CHECK(tw_progress(risk->options, "fitting", NAN, err));
 
-        const bool crawling = sweep.movement > 0.25 * previous;
+        crawls += sweep.movement > 0.25 * previous;
         previous = sweep.movement;
-        if (crawling && sweep.changes <= 2 + model->count / 50) {
+        if (crawls >= MOST_CRAWLS || (crawls > 0 && sweep.changes <= 2 + model->count / 50)) {
             open_face(&on);
             TW_CHECK(solve_on_face(&on, 0.25 * goal, most_visits, err));
             move_on_face(&on);
             previous = INFINITY;
+            crawls = 0;
         }
     }
 }

@@ -18,9 +18,8 @@ enum { MOST_TRIALS = 60, MOST_DOUBTFUL_TRIALS = 3 };
 
 void tw_cd_restart(tw_cd *cd)
 {
-    cd->decrement = INFINITY;
-    cd->first_decrement = 0.0;
-    cd->shrinkage = 0.0;
+    cd->decrement = cd->error = INFINITY;
+    cd->first_decrement = cd->shrinkage = cd->reached = 0.0;
     cd->settled = cd->stalled = false;
 }
 
@@ -116,25 +115,48 @@ static bool step_by_model(tw_cd *cd)
     return true;
 }
 
-/* Loose while the model is poor or the watched set unsure, and tighter as the steps shrink. */
+/* Loose while the model is poor or the watched set unsure, and never tighter than finishing needs.
+ */
 static double choose_forcing(const tw_cd *cd, bool rough)
 {
-    if (rough || isinf(cd->decrement))
-        return rough ? 0.1 : 0.03;
+    const double enough = 0.1 * tw_wanted_accuracy(cd->risk) / cd->error;
+
+    if (rough)
+        return 0.1;
+    if (enough > 1e-4)
+        return fmin(enough, 0.03);
     return tw_clamp(sqrt(cd->decrement / cd->value_scale), 1e-3, 0.03);
 }
 
-/* Whether the coefficients are right after a step whose own relative error is `doubt`. */
-static bool is_last_step(const tw_cd *cd, double doubt)
+/* What the last step's own error may be, as a share of the step. */
+static double doubt_of_step(const tw_cd *cd, double reached, bool trusted, double earlier_shrinkage)
 {
-    const double accuracy = tw_wanted_accuracy(cd->risk);
+    /* Pulls understate the error, most in the flattest directions. The step before shows by how
+     * much. */
+    const double understatement = cd->model.stored > 0 ? 1.0
+                                  : cd->reached > 0.0
+                                      ? tw_clamp(2.0 * cd->shrinkage / cd->reached, 3.0, 1e3)
+                                      : 30.0;
+    if (tw_loss_is(cd->risk->loss, TW_LOSS_QUADRATIC))
+        return understatement * reached;
 
-    if (doubt <= accuracy)
-        return true;
-    return cd->decrement <= 1e-5 * cd->value_scale && /* spares the walk over all parameters */
-           fmax(doubt, 0.01) *
-                   tw_relative_change(cd->risk, cd->scale, cd->run->parameters, cd->step) <=
-               accuracy;
+    const double bending =
+        cd->shrinkage == 0.0 ? 10.0
+        : !trusted           ? fmax(2.0 * fmax(cd->shrinkage, earlier_shrinkage), 0.01)
+                   : fmax(fmin(cd->shrinkage, 1e3 * sqrt(cd->decrement / cd->value_scale)),
+                          100.0 * cd->damping);
+    return fmax(understatement * reached, bending);
+}
+
+/* Sets `error`. Steps that are plainly large are spared the walk over all parameters. */
+static void estimate_error(tw_cd *cd, double doubt)
+{
+    if (doubt <= tw_wanted_accuracy(cd->risk))
+        cd->error = doubt;
+    else if (cd->decrement <= 1e-5 * cd->value_scale)
+        cd->error = doubt * tw_relative_change(cd->risk, cd->scale, cd->run->parameters, cd->step);
+    else
+        cd->error = INFINITY;
 }
 
 static bool is_any_left_out(const tw_cd *cd)
@@ -190,7 +212,6 @@ static void learn(tw_cd *cd, double share, bool rough)
 tw_status tw_cd_newton_step(tw_cd *cd, bool rough, tw_error *err)
 {
     const bool constant = tw_loss_is(cd->risk->loss, TW_LOSS_QUADRATIC);
-    const bool opening = isinf(cd->decrement);
     const double earlier_shrinkage = cd->shrinkage;
     const double earlier_decrement = cd->decrement;
     tw_cd_result result;
@@ -211,16 +232,14 @@ tw_status tw_cd_newton_step(tw_cd *cd, bool rough, tw_error *err)
         cd->decrement = cd->settled ? 0.0 : INFINITY;
         return TW_OK;
     }
-    const double model_doubt = constant  ? 0.0
-                               : opening ? 10.0
-                               : trusted ? cd->shrinkage
-                                         : 2.0 * fmax(cd->shrinkage, earlier_shrinkage);
-    const bool last =
-        !rough && (is_last_step(cd, fmax(result.doubt, constant ? 0.0 : fmax(model_doubt, 0.01))) ||
-                   (trusted && cd->shrinkage > 0.8 && cd->decrement <= 1e-15 * cd->value_scale));
+    estimate_error(cd, doubt_of_step(cd, result.reached, trusted, earlier_shrinkage));
+    cd->reached = result.reached;
+    const bool at_rounding =
+        trusted && cd->shrinkage > 0.8 && cd->decrement <= 1e-15 * cd->value_scale;
+    const bool last = !rough && (cd->error <= tw_wanted_accuracy(cd->risk) || at_rounding);
 
     double share = 1.0;
-    if (!(constant && cd->whole && cd->on_path && result.doubt < 1e-6 && step_by_model(cd)))
+    if (!(constant && cd->whole && cd->on_path && result.reached < 1e-6 && step_by_model(cd)))
         TW_CHECK(search(cd, trusted ? MOST_TRIALS : MOST_DOUBTFUL_TRIALS, &share, err));
     cd->settled = last && share == 1.0 && !is_any_left_out(cd);
     cd->stalled = trusted && share < 1.0 && share * cd->decrement <= 1e-16 * cd->value_scale;

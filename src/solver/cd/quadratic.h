@@ -43,8 +43,8 @@ typedef struct tw_cd_quadratic {
 
 /* How a minimisation of the model went. */
 typedef struct tw_cd_result {
-    double doubt;  /* about how far off the step may be, relative to its length */
-    double visits; /* how many times the columns were read */
+    double reached; /* the step's relative error; from the columns, how far the pulls shrank */
+    double visits;  /* how many times the columns were read */
 } tw_cd_result;
 
 tw_status tw_cd_quadratic_init(tw_cd_quadratic *model, const tw_risk *risk, tw_arena *arena,

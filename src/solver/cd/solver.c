@@ -12,9 +12,9 @@
 static const double WHOLE_PASSES = 15.0;
 
 /* What a minimisation from the columns is expected to take, until one has been seen. */
-static const double FIRST_VISITS = 40.0;
+static const double FIRST_VISITS = 20.0;
 
-enum { LEAST_ROOM = 100, MOST_ROUGH_STEPS = 3, MOST_STEPS = 30 };
+enum { LEAST_ROOM = 100, MOST_ROUGH_ROUNDS = 50, MOST_ROUGH_STEPS = 3, MOST_STEPS = 30 };
 
 /* Adding one number to a free column in every class changes nothing, so one class stands still. */
 static void pin(tw_cd *cd)
@@ -46,7 +46,7 @@ static tw_status allocate(tw_cd *cd, tw_error *err)
     cd->marks = TW_NEW(arena, uint8_t, size);
     cd->scale = TW_NEW(arena, double, size);
     cd->step = TW_NEW(arena, double, size);
-    cd->urgency = TW_NEW(arena, double, size);
+    cd->candidates = TW_NEW(arena, struct tw_cd_candidate, size);
     cd->watched = TW_NEW(arena, int64_t, size);
     cd->slopes = TW_NEW(arena, double, risk->outputs * risk->examples.x.rows);
     cd->trial_scores = TW_NEW(arena, double, risk->outputs * risk->examples.x.rows);
@@ -83,20 +83,28 @@ static tw_status start(tw_run *run, tw_error *err)
     return TW_OK;
 }
 
+/* The share of the last newcomers that became non-zero shows how many to try next, and which. */
+static tw_status choose_watched(tw_cd *cd, int64_t support, bool rough, tw_error *err)
+{
+    /* Copying sparse columns takes a walk over the whole matrix, however few they are. */
+    const int64_t least =
+        tw_cd_is_dense(cd) ? LEAST_ROOM : tw_max(LEAST_ROOM, cd->risk->examples.x.rows / 8);
+    const int64_t growth = 3 * support > 2 * cd->watched_count ? 2 * support : support;
+    const int64_t room = tw_min(tw_max(least, growth), least / 2 + 2 * cd->overlooked);
+
+    if (!rough)
+        return tw_cd_watch(cd, room, TW_CD_ADD, err);
+    const bool alike = 2 * support < cd->watched_count && cd->overlooked > 2 * room;
+    return tw_cd_watch(cd, room, alike ? TW_CD_SPREAD : TW_CD_RENEW, err);
+}
+
 /* While many parameters are still to come in, it is no use to solve for the others closely. */
 static tw_status descend_watched(tw_cd *cd, tw_error *err)
 {
     const int64_t support = tw_cd_support(cd);
-    const bool crowded = support > cd->watched_count * 2 / 3;
-    /* Copying sparse columns takes a walk over the whole matrix, however few they are. */
-    const int64_t least =
-        tw_cd_is_dense(cd)
-            ? LEAST_ROOM
-            : tw_max(LEAST_ROOM, tw_min(cd->risk->examples.x.rows, cd->risk->width) / 8);
-    const int64_t room = tw_max(least, crowded ? 2 * support : support);
-    const bool rough = cd->overlooked > 2 + support / 50 && cd->run->iteration < 50;
+    const bool rough = cd->overlooked > 2 + support / 50 && cd->run->iteration < MOST_ROUGH_ROUNDS;
 
-    TW_CHECK(tw_cd_watch(cd, rough ? room : room / 2, !rough, err));
+    TW_CHECK(choose_watched(cd, support, rough, err));
     tw_cd_restart(cd);
     if (cd->whole)
         return tw_cd_newton_step(cd, false, err);

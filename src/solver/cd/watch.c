@@ -58,10 +58,18 @@ int64_t tw_cd_rank(tw_cd *cd, const double *gradient, double limit)
     const bool plain = l1 && !objective->penalty.lower && !objective->penalty.upper;
     int64_t overlooked = 0;
 
+    cd->candidate_count = 0;
     for (int64_t j = 0; j < objective->size; j++) {
-        const bool usual = plain && l1[j] > 0.0 && !cd->marks[j] && cd->run->parameters[j] == 0.0;
-        cd->urgency[j] = usual ? fabs(gradient[j]) / l1[j] : tw_cd_urgency(cd, j, gradient[j]);
-        overlooked += cd->urgency[j] > limit && !(cd->marks[j] & TW_CD_WATCHED);
+        const bool plainly_idle =
+            plain && fabs(gradient[j]) < LEAST_URGENCY * l1[j] && cd->run->parameters[j] == 0.0;
+        const bool watched = cd->marks[j] & TW_CD_WATCHED;
+        if (plainly_idle && !watched)
+            continue;
+
+        const double urgency = tw_cd_urgency(cd, j, gradient[j]);
+        if (urgency >= LEAST_URGENCY || watched)
+            cd->candidates[cd->candidate_count++] = (struct tw_cd_candidate){j, urgency};
+        overlooked += urgency > limit && !watched;
     }
     return overlooked;
 }
@@ -79,21 +87,22 @@ static tw_status find_cutoff(const tw_cd *cd, int64_t room, unsigned staying, do
                              tw_error *err)
 {
     tw_status status = TW_OK;
-    tw_buffer candidates = {0};
+    tw_arena arena = {0};
+    double *urgencies = TW_NEW(&arena, double, cd->candidate_count);
+    int64_t count = 0;
 
-    for (int64_t j = 0; j < cd->risk->objective.size; j++)
-        if (cd->urgency[j] >= LEAST_URGENCY && isfinite(cd->urgency[j]) &&
-            !(cd->marks[j] & staying))
-            tw_buffer_append(&candidates, &cd->urgency[j], sizeof(double));
-    TW_TRY(tw_buffer_check(&candidates, err));
-
-    const int64_t count = (int64_t)(candidates.size / sizeof(double));
+    TW_TRY(tw_arena_check(&arena, err));
+    for (int64_t at = 0; at < cd->candidate_count; at++) {
+        const struct tw_cd_candidate candidate = cd->candidates[at];
+        if (isfinite(candidate.urgency) && !(cd->marks[candidate.parameter] & staying))
+            urgencies[count++] = candidate.urgency;
+    }
     *cutoff = LEAST_URGENCY;
     if (count > room)
-        TW_TRY(tw_quantile((const double *)candidates.bytes, NULL, count,
-                           1.0 - ((double)room - 0.5) / (double)count, cutoff, err));
+        TW_TRY(tw_quantile(urgencies, NULL, count, 1.0 - ((double)room - 0.5) / (double)count,
+                           cutoff, err));
 done:
-    tw_buffer_free(&candidates);
+    tw_arena_free(&arena);
     return status;
 }
 
@@ -122,7 +131,7 @@ static tw_status fetch_watched(tw_cd *cd, tw_error *err)
     TW_TRY(tw_buffer_check(&missing, err));
 
     const int64_t count = (int64_t)(missing.size / sizeof(int64_t));
-    if (tw_cd_is_dense(cd) && cd->columns.dense_count + count > risk->width / 2 &&
+    if (tw_cd_is_dense(cd) && cd->columns.dense_count + count > risk->width * 2 / 3 &&
         size <= TW_LARGEST_FACTOR && size * size <= risk->examples.x.rows * risk->width / 2)
         TW_TRY(tw_cd_consider_whole(cd, 1e9, err));
     if (!cd->whole)
@@ -132,15 +141,23 @@ done:
     return status;
 }
 
-tw_status tw_cd_watch(tw_cd *cd, int64_t room, bool keep, tw_error *err)
+tw_status tw_cd_watch(tw_cd *cd, int64_t room, tw_cd_choice choice, tw_error *err)
 {
-    const unsigned staying = TW_CD_MODELLED | (keep ? TW_CD_WATCHED : 0);
+    const unsigned staying = TW_CD_MODELLED | (choice == TW_CD_ADD ? TW_CD_WATCHED : 0);
+    const double chance = choice == TW_CD_SPREAD ? (double)room / (double)cd->overlooked : 0.0;
+    tw_random random = {(uint64_t)cd->run->iteration};
     double cutoff = 0.0;
+
+    if (choice == TW_CD_SPREAD)
+        tw_cd_drop_model(cd);
 
     TW_CHECK(find_cutoff(cd, room, staying, &cutoff, err));
     cd->watched_count = 0;
-    for (int64_t j = 0; j < cd->risk->objective.size; j++) {
-        if (cd->urgency[j] >= cutoff || (cd->marks[j] & staying)) {
+    for (int64_t at = 0; at < cd->candidate_count; at++) {
+        const int64_t j = cd->candidates[at].parameter;
+        const double urgency = cd->candidates[at].urgency;
+        if (urgency >= cutoff || (cd->marks[j] & staying) ||
+            (urgency > 1.0 && tw_random_uniform(&random) < chance)) {
             cd->marks[j] |= TW_CD_WATCHED;
             cd->watched[cd->watched_count++] = j;
         } else if (cd->marks[j] & TW_CD_WATCHED) {
