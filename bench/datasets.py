@@ -15,6 +15,7 @@ from bench.places import BENCH, CACHE, CHECKOUT, Unavailable, rscript
 from bench.problem import Problem, Variant
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
+SCALE_MATTERS = ("commutes", "decay", "rosenbrock_start")  # their rates and starts are fixed
 
 
 def _draw_target(kind: str, score: np.ndarray, variant: Variant, rng: np.random.Generator) -> Any:
@@ -213,6 +214,8 @@ def load(name: str, variant: Variant, as_file: bool) -> Problem:
         X = scipy.sparse.csr_matrix(
             (parts["data"], parts["indices"], parts["indptr"]), tuple(parts["shape"])
         )
+    if name in SCALE_MATTERS:
+        variant = replace(variant, unscaled=False)
     problem = _vary(Problem(X, np.load(folder / "y.npy")), variant)
     return replace(problem, file=folder / f"{variant}.csv", weights=None) if as_file else problem
 

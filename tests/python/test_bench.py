@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from bench import table
 from bench.entry import Entrant, Workload
 from bench.problem import Variant
-from bench.race import Race
+from bench.race import Race, Result, Standing
 
 
 def bench(tmp_path, *arguments):
@@ -59,3 +60,19 @@ def test_the_search_finds_the_fastest_peer_at_its_loosest_tolerance(first, tmp_p
     result = Race(Workload("w", "", 1, "", peers[0], peers), Scripted(), print).run(0, alone=False)
     assert (result.rival.entrant.name, result.rival.tolerance) == ("fastest", 3e-5)
     assert result.standings[-1].excuse.startswith("cut off")
+
+
+def test_the_page_gets_new_tables_and_keeps_its_text(tmp_path, monkeypatch):
+    page = tmp_path / "page.md"
+    page.write_text("above <!-- main --> stale <!-- end of main --> below")
+    monkeypatch.setattr(table, "PAGE", page)
+    rival, broken = Entrant("rival", None), Entrant("broken", None)
+    standings = [Standing(rival, 1e-3, {"seconds": 3, "memory": 0}), Standing(broken, excuse="a|b")]
+    ours = {"seconds": 2, "memory": 5e6, "input": 1e9, "score": [1]}
+    result = Result(Workload("race", "work", 2, "", rival, [rival, broken]), ours, 0, standings)
+
+    table.write_page({"main": [result]}, speed=1e10)
+    text = page.read_text()
+    assert "| 2 s | rival, tol 0.001 | 3 s | 1.5x | 2x, missed | 20.0 | 1,000 MB | 5 MB |" in text
+    assert "| broken: a\\|b |" in text
+    assert (text[:5], text[-5:], "stale" in text) == ("above", "below", False)
