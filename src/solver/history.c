@@ -101,7 +101,7 @@ void tw_history_direction(const tw_history *history, const double *gradient, tw_
     const int64_t size = history->size;
     const double *steps = history->steps, *changes = history->changes;
     const int count = history->count;
-    double along[TW_HISTORY_LENGTH];
+    double along[TW_HISTORY_LENGTH] = {0};
 
     double dot =
         add_then_dot(size, direction, gradient, -2.0, gradient, vector_of(history, steps, 0));
@@ -112,7 +112,7 @@ void tw_history_direction(const tw_history *history, const double *gradient, tw_
     }
     guess(context, direction);
     dot = add_then_dot(size, direction, NULL, 0.0, NULL, vector_of(history, changes, count - 1));
-    for (int age = count - 1; age >= 0; age--) {
+    for (int age = count; age-- > 0;) {
         const double back = dot / history->curvatures[slot_of(history, age)];
         dot = add_then_dot(size, direction, direction, along[age] - back,
                            vector_of(history, steps, age), vector_of(history, changes, age - 1));
