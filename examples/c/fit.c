@@ -2,19 +2,22 @@
 #include <stdio.h>
 #include <thalweg/thalweg.h>
 
+static const tw_dense HOURS = {.values = (const double[]){7, 8, 9, 10}, .rows = 4, .columns = 1};
+static const double MINUTES[] = {86, 76, 70, 60};
+static const tw_dense HALF_PAST_EIGHT = {.values = (const double[]){8.5}, .rows = 1, .columns = 1};
+
 int main(void)
 {
-    const double hours[] = {7, 8, 9, 10}, minutes[] = {86, 76, 70, 60}, hour = 8.5;
     tw_data *known = NULL, *asked = NULL;
     tw_model *model = NULL;
     tw_error err;
     double answer = 0.0;
 
-    bool failed = tw_data_from_dense(&(tw_dense){hours, TW_FLOAT64, 4, 1}, &known, &err);
+    bool failed = tw_data_from_dense(&HOURS, &known, &err);
     if (!failed)
-        tw_data_set(known, TW_TARGET, minutes);
+        tw_data_set(known, TW_TARGET, MINUTES);
     failed = failed || tw_fit(known, NULL, &model, &err) ||
-             tw_data_from_dense(&(tw_dense){&hour, TW_FLOAT64, 1, 1}, &asked, &err) ||
+             tw_data_from_dense(&HALF_PAST_EIGHT, &asked, &err) ||
              tw_predict(model, asked, NULL, &answer, NULL, &err);
     if (failed)
         fprintf(stderr, "%s\n", err.message);
