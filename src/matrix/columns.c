@@ -6,6 +6,11 @@
 /* A row-major block is read this many rows at a time, which fills whole lines of the copies. */
 enum { STRIP_ROWS = 16 };
 
+/* For 32 columns of a sparse block: which are wanted, and how many were before them. */
+typedef struct wanted_run {
+    uint32_t bits, before;
+} wanted_run;
+
 /* The columns wanted from one block. */
 typedef struct request {
     const tw_block *block;
@@ -15,10 +20,7 @@ typedef struct request {
     int64_t count;
     tw_column *copies;
 
-    /* For each 32 of the block's columns: which are wanted, and how many were before them. */
-    struct wanted_run {
-        uint32_t bits, before;
-    } * runs;
+    wanted_run *runs;
     int64_t *next; /* parts x count: a tally of entries, and then where the next goes */
     bool filling;
 } request;
@@ -63,7 +65,7 @@ static tw_status copy_dense(request *job, tw_arena *arena, tw_error *err)
 static inline void visit(const request *job, int64_t *next, uint64_t column, int64_t row,
                          int64_t at)
 {
-    const struct wanted_run run = job->runs[column / 32];
+    const wanted_run run = job->runs[column / 32];
     const uint32_t bit = 1U << column % 32;
     if (!(run.bits & bit))
         return;
@@ -145,7 +147,7 @@ static tw_status copy_sparse(request *job, tw_arena *arena, tw_error *err)
     if (job->rows > UINT32_MAX)
         return TW_FAIL(err, TW_ERROR_DATA, "--method cd takes at most 2^32 - 1 sparse rows");
 
-    job->runs = TW_NEW(&scratch, struct wanted_run, job->block->columns / 32 + 1);
+    job->runs = TW_NEW(&scratch, wanted_run, job->block->columns / 32 + 1);
     job->next = TW_NEW(&scratch, int64_t, parts * job->count);
     TW_TRY(tw_arena_check(&scratch, err));
     for (int64_t c = job->count - 1; c >= 0; c--) {

@@ -6,6 +6,7 @@
 #include "matrix/moments.h"
 #include "matrix/subset.h"
 #include "model/folds.h"
+#include "model/loss_choice.h"
 #include "model/path.h"
 
 /* Solutions are scored together, as many as fit in this many doubles, on a few rows at a time. */
@@ -105,8 +106,8 @@ static tw_status open_held_rows(fold *f, const bool *held, int64_t length, tw_er
 
     TW_CHECK(tw_plan_examples(fitting->model->plan, fitting->data, &fitting->options, held,
                               &f->held, NULL, err));
-    TW_CHECK(tw_matrix_by_rows(&(tw_matrix){x->rows, x->columns, x->block_count, x->blocks},
-                               &f->arena, x, err));
+    const tw_matrix given = *x;
+    TW_CHECK(tw_matrix_by_rows(&given, &f->arena, x, err));
 
     const int64_t fitting_rows = PIECE_DOUBLES * x->rows / tw_max(tw_matrix_entries(x), 1);
     f->piece_rows = f->held.unseen_count > 0
@@ -152,6 +153,9 @@ static tw_status run_fold(const validation *job, int32_t which, const tw_options
         training[i] = !held[i] && (!whole->training || whole->training[i]);
     }
     f.fitting.training = f.fitting.request.training = training;
+    if (whole->loss.state) /* preparing examines a custom loss, and notes the result in it */
+        TW_TRY(tw_choose_loss(whole->data, options, &f.fitting.loss_arena, &f.fitting.loss, NULL,
+                              err));
     TW_TRY(tw_fitting_prepare(&f.fitting, err));
     TW_TRY(tw_open_path(&f.fitting, job->penalties.standardize, err));
     TW_TRY(open_held_rows(&f, held, length, err));

@@ -129,6 +129,20 @@ def test_folds_side_by_side_change_nothing():
     np.testing.assert_allclose(one.cv_loss, three.cv_loss, rtol=1e-8)
 
 
+def test_an_expression_is_cross_validated_like_the_built_in_loss():
+    X, y, _ = draw("squared", 400, 60)
+    paths = [fit(X, y, loss=loss, l1="cv", path_length=9).path for loss in ("(y-pred)^2", "squared")]
+    np.testing.assert_allclose(paths[0].cv_loss, paths[1].cv_loss, rtol=1e-7)
+
+
+def test_a_path_ends_where_there_is_no_optimum():
+    X, _, _ = draw("logistic", 100, 3)
+    with pytest.warns(thalweg.ConvergenceWarning):
+        model = thalweg.fit(X, X[:, 0] > 0, path=True, l1=[0.1, 0.01, 0, 0.1], quiet=True)
+    assert model.status == "diverged"
+    assert model.path.l1.tolist() == [0.1, 0.01]
+
+
 def test_huber_has_one_delta_for_the_whole_path():
     X, y, _ = draw("squared", 200, 10)
     model = fit(X, y, loss="huber", l1="cv", path_length=10)

@@ -77,6 +77,14 @@ def test_penalty_factors_rescale_columns_and_zero_frees_one():
     assert model.coef[2] != 0
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_start_far_up_an_exponential_is_forgotten(shape):
+    X, y, _ = draw("poisson", *SHAPES[shape])
+    far = fit(X, 1 + 25 * X[:, 0], l1=0.5)
+    near = fit(X, y, loss="poisson", l1=0.05)
+    np.testing.assert_allclose(fit(X, y, loss="poisson", l1=0.05, start=far).coef, near.coef, atol=1e-8)
+
+
 def test_offset():
     X, y, _ = draw("poisson", 100, 300)
     offset = np.linspace(-1, 1, len(y))

@@ -12,7 +12,13 @@
 
 enum { TW_CD_WATCHED = 1, TW_CD_MODELLED = 2, TW_CD_PINNED = 4 };
 
+/* The least curvature of a row, as a share of the mean. */
 #define TW_CD_LEAST_DAMPING 1e-12
+
+typedef struct tw_cd_candidate {
+    int64_t parameter;
+    double urgency;
+} tw_cd_candidate;
 
 typedef struct tw_cd {
     tw_run *run;
@@ -22,14 +28,11 @@ typedef struct tw_cd {
 
     /* For each parameter. */
     uint8_t *marks;
-    double *scale; /* the root of the largest diagonal seen: what makes them comparable */
+    double *scale; /* the root of the largest diagonal of late: what makes them comparable */
     double *step;  /* the last Newton step */
 
     /* The watched parameters, and others that are urgent enough to be, as last ranked. */
-    struct tw_cd_candidate {
-        int64_t parameter;
-        double urgency;
-    } * candidates;
+    tw_cd_candidate *candidates;
     int64_t candidate_count;
 
     int64_t *watched; /* ascending */
@@ -67,8 +70,7 @@ double tw_cd_urgency(const tw_cd *cd, int64_t parameter, double slope);
 /* The urgency up to which a parameter counts as at rest: as near to 1 as the others have come. */
 double tw_cd_rest_limit(const tw_cd *cd);
 
-/* Lists the candidates from a gradient, and returns how many unwatched parameters exceed `limit`.
- */
+/* Lists the candidates, and returns how many unwatched ones are more urgent than `limit`. */
 int64_t tw_cd_rank(tw_cd *cd, const double *gradient, double limit);
 
 /* Which parameters stay watched, besides the non-zero ones, and which newcomers join them. */

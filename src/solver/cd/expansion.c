@@ -13,10 +13,17 @@ static const double NEARLY_PULLED = 0.9;
 
 enum { MOST_VISITS = 3000, MOST_STORED = TW_LARGEST_FACTOR * 2 / 3 };
 
+static void discharge(tw_cd *cd, int64_t a)
+{
+    const int64_t j = cd->model.coordinates[a].parameter;
+    cd->marks[j] ^= TW_CD_MODELLED;
+    cd->step[j] = 0.0;
+}
+
 void tw_cd_drop_model(tw_cd *cd)
 {
     for (int64_t a = 0; a < cd->model.count; a++)
-        cd->marks[cd->model.coordinates[a].parameter] ^= TW_CD_MODELLED;
+        discharge(cd, a);
     cd->model.count = cd->model.stored = cd->model.factor.count = 0;
 }
 
@@ -40,7 +47,7 @@ static void drop_idle(tw_cd *cd)
 
     for (int64_t a = 0; a < model->count; a++)
         if (!stays[a])
-            cd->marks[model->coordinates[a].parameter] ^= TW_CD_MODELLED;
+            discharge(cd, a);
     tw_cd_compact(model);
 }
 
@@ -94,7 +101,9 @@ static void load_diagonals(tw_cd *cd)
     for (int64_t a = 0; a < model->count; a++) {
         tw_coordinate *c = &model->coordinates[a];
         const double diagonal = fmax(risk_diagonal(model, a), 0.0);
-        const double scale = fmax(cd->scale[c->parameter], sqrt(diagonal));
+        const double root = sqrt(diagonal);
+        const double scale =
+            tw_clamp(cd->scale[c->parameter], root, root > 0.0 ? 1e3 * root : INFINITY);
 
         cd->scale[c->parameter] = scale;
         old_ridge[a] = model->ridge[a];

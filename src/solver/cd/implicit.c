@@ -82,7 +82,7 @@ static tw_sweep sweep_once(tw_cd_quadratic *model)
     return sweep;
 }
 
-/* Lists the face, and the force on each of its coordinates. Clears the coupled term first. */
+/* Folds the coupled term into the response, and lists the face and the forces on it. */
 static void open_face(face *on)
 {
     tw_cd_quadratic *model = on->model;

@@ -73,10 +73,12 @@ static tw_status search(tw_cd *cd, int most_trials, double *share, tw_error *err
     tw_run *run = cd->run;
     const double start = run->value;
 
-    for (int64_t a = 0; !cd->whole && a < model->count; a++)
-        model->vector[0][a] = cd->step[model->coordinates[a].parameter];
-    if (!cd->whole)
-        tw_cd_combine(model, (tw_cd_selection){NULL, model->count}, model->vector[0]);
+    if (!cd->whole) {
+        double *step = model->vector[0];
+        for (int64_t a = 0; a < model->count; a++)
+            step[a] = cd->step[model->coordinates[a].parameter];
+        tw_cd_combine(model, (tw_cd_selection){NULL, model->count}, step);
+    }
 
     *share = 1.0;
     for (int trials = 1;; trials++) {
@@ -115,8 +117,7 @@ static bool step_by_model(tw_cd *cd)
     return true;
 }
 
-/* Loose while the model is poor or the watched set unsure, and never tighter than finishing needs.
- */
+/* Loose while the model is poor, and never tighter than finishing needs. */
 static double choose_forcing(const tw_cd *cd, bool rough)
 {
     const double enough = 0.1 * tw_wanted_accuracy(cd->risk) / cd->error;
@@ -128,24 +129,32 @@ static double choose_forcing(const tw_cd *cd, bool rough)
     return tw_clamp(sqrt(cd->decrement / cd->value_scale), 1e-3, 0.03);
 }
 
-/* What the last step's own error may be, as a share of the step. */
-static double doubt_of_step(const tw_cd *cd, double reached, bool trusted, double earlier_shrinkage)
+/* How far the step may be from the model's minimum, as a share of the step. */
+static double doubt_of_solve(const tw_cd *cd, double reached)
 {
-    /* Pulls understate the error, most in the flattest directions. The step before shows by how
-     * much. */
-    const double understatement = cd->model.stored > 0 ? 1.0
-                                  : cd->reached > 0.0
-                                      ? tw_clamp(2.0 * cd->shrinkage / cd->reached, 3.0, 1e3)
-                                      : 30.0;
-    if (tw_loss_is(cd->risk->loss, TW_LOSS_QUADRATIC))
-        return understatement * reached;
+    if (cd->model.stored > 0)
+        return reached;
 
-    const double bending =
-        cd->shrinkage == 0.0 ? 10.0
-        : !trusted           ? fmax(2.0 * fmax(cd->shrinkage, earlier_shrinkage), 0.01)
-                   : fmax(fmin(cd->shrinkage, 1e3 * sqrt(cd->decrement / cd->value_scale)),
-                          100.0 * cd->damping);
-    return fmax(understatement * reached, bending);
+    /* Pulls understate the error where the model is flat. The step before shows by how much. */
+    const double understatement = cd->reached > 0.0 ? 2.0 * cd->shrinkage / cd->reached : 30.0;
+    return tw_clamp(understatement, 3.0, 1e3) * reached;
+}
+
+/* How far the model's minimum may be from the objective's, as a share of the step. */
+static double doubt_of_model(const tw_cd *cd, bool trusted, double earlier_shrinkage)
+{
+    const tw_loss *loss = cd->risk->loss;
+    if (tw_loss_is(loss, TW_LOSS_QUADRATIC))
+        return 0.0;
+
+    double shrinkage = cd->shrinkage > 0.0 ? cd->shrinkage : 1.0;
+    if (!trusted)
+        shrinkage = fmax(2.0 * fmax(shrinkage, earlier_shrinkage), 0.01);
+    else if (tw_loss_is(loss, TW_LOSS_LIKELIHOOD | TW_LOSS_CONVEX)) /* the error is squared */
+        shrinkage = fmin(shrinkage, 1e3 * sqrt(cd->decrement / cd->value_scale));
+
+    /* The steps to come make a geometric series. */
+    return fmax(shrinkage / fmax(1.0 - shrinkage, 0.02), 100.0 * cd->damping);
 }
 
 /* Sets `error`. Steps that are plainly large are spared the walk over all parameters. */
@@ -176,8 +185,6 @@ static tw_status minimise_model(tw_cd *cd, bool rough, tw_cd_result *result, tw_
     bool stored = false;
     double most_visits = 0.0;
 
-    for (int64_t a = 0; a < cd->model.count; a++)
-        cd->step[cd->model.coordinates[a].parameter] = 0.0;
     TW_CHECK(tw_cd_make_model(cd, &stored, &most_visits, err));
     if (stored)
         return tw_cd_minimise_stored(&cd->model, result, err);
@@ -202,6 +209,10 @@ static void learn(tw_cd *cd, double share, bool rough)
     else if (share == 1.0)
         cd->damping =
             fmax(cd->damping * (cd->damping > 1e-4 && !curved ? 0.2 : 0.01), TW_CD_LEAST_DAMPING);
+
+    /* An exponential loss may start many orders of magnitude too high, which must be forgotten. */
+    const double present = fabs(cd->run->value) + cd->decrement + cd->model.mean_curvature;
+    cd->value_scale = fmin(cd->value_scale, 1e3 * present);
 
     const bool far = cd->decrement > 1e-2 * cd->value_scale;
     cd->stale = rough || far || share < 1.0 || cd->shrinkage > SLOW_SHRINKAGE;
@@ -232,14 +243,16 @@ tw_status tw_cd_newton_step(tw_cd *cd, bool rough, tw_error *err)
         cd->decrement = cd->settled ? 0.0 : INFINITY;
         return TW_OK;
     }
-    estimate_error(cd, doubt_of_step(cd, result.reached, trusted, earlier_shrinkage));
+    estimate_error(cd, fmax(doubt_of_solve(cd, result.reached),
+                            doubt_of_model(cd, trusted, earlier_shrinkage)));
     cd->reached = result.reached;
     const bool at_rounding =
         trusted && cd->shrinkage > 0.8 && cd->decrement <= 1e-15 * cd->value_scale;
     const bool last = !rough && (cd->error <= tw_wanted_accuracy(cd->risk) || at_rounding);
 
     double share = 1.0;
-    if (!(constant && cd->whole && cd->on_path && result.reached < 1e-6 && step_by_model(cd)))
+    const bool model_is_exact = constant && cd->whole && result.reached < 1e-6;
+    if (!(cd->on_path && model_is_exact && step_by_model(cd)))
         TW_CHECK(search(cd, trusted ? MOST_TRIALS : MOST_DOUBTFUL_TRIALS, &share, err));
     cd->settled = last && share == 1.0 && !is_any_left_out(cd);
     cd->stalled = trusted && share < 1.0 && share * cd->decrement <= 1e-16 * cd->value_scale;

@@ -92,11 +92,12 @@ void tw_cd_take_curvature(tw_cd_quadratic *model, double damping)
             model->coupling[at] = sqrt(share) * risk->curvatures[at];
         }
     }
+    model->mean_curvature = fabs(unit * tw_sum(rows, risk->curvatures));
     if (model->coupling)
         return;
 
     /* No row at all may have curvature, as under Huber's loss with a small delta. */
-    const double mean = fabs(unit * tw_sum(rows, risk->curvatures));
+    const double mean = model->mean_curvature;
     const double least = mean > 0.0 ? damping * mean : fmax(damping, 1e-3);
     for (int64_t i = 0; i < rows; i++) {
         const double floor = least * tw_element_or(weight, i, 1.0);

@@ -34,6 +34,7 @@ typedef struct tw_cd_quadratic {
      * product of `coupling`, which is NULL for one output. Both are outputs x rows.
      */
     double *curvature, *coupling;
+    double mean_curvature; /* of the loss over the rows */
 
     /* That Hessian times the scores of point - start, less `coupling` times a last row vector. */
     double *response;

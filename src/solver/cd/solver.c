@@ -46,7 +46,7 @@ static tw_status allocate(tw_cd *cd, tw_error *err)
     cd->marks = TW_NEW(arena, uint8_t, size);
     cd->scale = TW_NEW(arena, double, size);
     cd->step = TW_NEW(arena, double, size);
-    cd->candidates = TW_NEW(arena, struct tw_cd_candidate, size);
+    cd->candidates = TW_NEW(arena, tw_cd_candidate, size);
     cd->watched = TW_NEW(arena, int64_t, size);
     cd->slopes = TW_NEW(arena, double, risk->outputs * risk->examples.x.rows);
     cd->trial_scores = TW_NEW(arena, double, risk->outputs * risk->examples.x.rows);

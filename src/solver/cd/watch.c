@@ -68,7 +68,7 @@ int64_t tw_cd_rank(tw_cd *cd, const double *gradient, double limit)
 
         const double urgency = tw_cd_urgency(cd, j, gradient[j]);
         if (urgency >= LEAST_URGENCY || watched)
-            cd->candidates[cd->candidate_count++] = (struct tw_cd_candidate){j, urgency};
+            cd->candidates[cd->candidate_count++] = (tw_cd_candidate){j, urgency};
         overlooked += urgency > limit && !watched;
     }
     return overlooked;
@@ -93,7 +93,7 @@ static tw_status find_cutoff(const tw_cd *cd, int64_t room, unsigned staying, do
 
     TW_TRY(tw_arena_check(&arena, err));
     for (int64_t at = 0; at < cd->candidate_count; at++) {
-        const struct tw_cd_candidate candidate = cd->candidates[at];
+        const tw_cd_candidate candidate = cd->candidates[at];
         if (isfinite(candidate.urgency) && !(cd->marks[candidate.parameter] & staying))
             urgencies[count++] = candidate.urgency;
     }
