@@ -7,7 +7,7 @@
 /* Stands in for a single fit under --path, --l1 cv or --l2 cv. */
 tw_status tw_fit_path(tw_fitting *fitting, tw_error *err);
 
-/* The rest is what the files named path_*.c share. */
+/* The rest is what the parts of a path share. */
 
 typedef struct tw_penalties {
     int64_t length;

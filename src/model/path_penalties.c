@@ -126,7 +126,7 @@ static tw_status survey_null_model(tw_fitting *fitting, double l2, survey *found
         return TW_OK;
 
     double l1 = OVERWHELMING * (found->largest_l1 > 0.0 ? found->largest_l1 : 1.0);
-    tw_walk walk = {.fitting = fitting, .penalties = {1, &l1, &l2}};
+    tw_walk walk = {.fitting = fitting, .penalties = {.length = 1, .l1 = &l1, .l2 = &l2}};
     TW_CHECK(tw_walk_path(&walk, err));
     TW_CHECK(take_survey(linear, gradient, found, err));
     if (walk.reached == 0)

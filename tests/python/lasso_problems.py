@@ -42,7 +42,10 @@ def _terms(loss, y, z):
         "logistic": lambda: (np.logaddexp(0, z) - y * z, expit(z) - y),
         "poisson": lambda: (np.exp(z) - y * z, np.exp(z) - y),
         "gamma": lambda: (y * np.exp(-z) + z, 1 - y * np.exp(-z)),
-        "tweedie": lambda: (2 * (np.exp(z / 2) + y / np.exp(z / 2)), np.exp(z / 2) - y / np.exp(z / 2)),
+        "tweedie": lambda: (
+            2 * (np.exp(z / 2) + y / np.exp(z / 2)),
+            np.exp(z / 2) - y / np.exp(z / 2),
+        ),
     }[loss]()
 
 

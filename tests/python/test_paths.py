@@ -30,7 +30,9 @@ def test_every_fit_of_the_default_path_is_optimal(loss, form):
     assert path.l1[-1] / path.l1[0] == pytest.approx(1e-4 if form == "tall" else 1e-2)
     assert not path.coef[0].any()
     assert fit(given, y, l1=0.999 * path.l1[0], **options).coef.any()
-    for l1, value, *solution in zip(path.l1, path.objective, path.intercept, path.coef, strict=True):
+    for l1, value, *solution in zip(
+        path.l1, path.objective, path.intercept, path.coef, strict=True
+    ):
         assert unmet_pull(X, y, *solution, l1=l1, **options) < 1e-8
         assert value == pytest.approx(objective(X, y, *solution, l1=l1, **options), rel=1e-9)
     assert np.array_equal(model.coef, path.coef[-1])
@@ -92,7 +94,10 @@ def test_leave_one_out_losses_agree_with_refits(name):
         filled = np.where(np.isnan(X), np.nanmedian(X[rest], axis=0), X)
         scaled = filled / filled[rest].std(axis=0)
         for at, strength in enumerate(getattr(path, name)):
-            lasso, ridge = linear_model.LassoLars(strength / 2), linear_model.Ridge(23 * strength / 2)
+            lasso, ridge = (
+                linear_model.LassoLars(strength / 2),
+                linear_model.Ridge(23 * strength / 2),
+            )
             peer = (lasso if name == "l1" else ridge).fit(scaled[rest], y[rest])
             errors[row, at] = (peer.predict(scaled[[row]])[0] - y[row]) ** 2
     np.testing.assert_allclose(path.cv_loss, errors.mean(axis=0), rtol=1e-8)
@@ -105,7 +110,9 @@ def test_a_level_that_a_fold_lacks_gets_the_average_effect():
     frame = pd.DataFrame({"x": X[:, 0], "kind": list("aaaaabbbbbbc")})
     path = fit(frame, y, l2="cv", cv=12, path_length=3).path
     for l2, loss in zip(path.l2, path.cv_loss, strict=True):
-        refits = (fit(frame.drop(row), np.delete(y, row), l2=l2, standardize=True) for row in range(12))
+        refits = (
+            fit(frame.drop(row), np.delete(y, row), l2=l2, standardize=True) for row in range(12)
+        )
         predicted = [model.predict(frame, quiet=True)[row] for row, model in enumerate(refits)]
         assert loss == pytest.approx(np.mean((predicted - y) ** 2))
 
@@ -131,7 +138,9 @@ def test_folds_side_by_side_change_nothing():
 
 def test_an_expression_is_cross_validated_like_the_built_in_loss():
     X, y, _ = draw("squared", 400, 60)
-    paths = [fit(X, y, loss=loss, l1="cv", path_length=9).path for loss in ("(y-pred)^2", "squared")]
+    paths = [
+        fit(X, y, loss=loss, l1="cv", path_length=9).path for loss in ("(y-pred)^2", "squared")
+    ]
     np.testing.assert_allclose(paths[0].cv_loss, paths[1].cv_loss, rtol=1e-7)
 
 

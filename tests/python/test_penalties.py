@@ -82,7 +82,9 @@ def test_a_start_far_up_an_exponential_is_forgotten(shape):
     X, y, _ = draw("poisson", *SHAPES[shape])
     far = fit(X, 1 + 25 * X[:, 0], l1=0.5)
     near = fit(X, y, loss="poisson", l1=0.05)
-    np.testing.assert_allclose(fit(X, y, loss="poisson", l1=0.05, start=far).coef, near.coef, atol=1e-8)
+    np.testing.assert_allclose(
+        fit(X, y, loss="poisson", l1=0.05, start=far).coef, near.coef, atol=1e-8
+    )
 
 
 def test_offset():
@@ -145,7 +147,9 @@ def test_integer_weights_are_repeated_rows(loss, shape):
 @pytest.mark.filterwarnings("ignore::thalweg.ConvergenceWarning")
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("loss", LOSSES)
-@pytest.mark.parametrize("penalty", [{"l1": 0.01}, {"l1": 0.01, "l2": 0.1}, {"lower": 0, "upper": 0.1}])
+@pytest.mark.parametrize(
+    "penalty", [{"l1": 0.01}, {"l1": 0.01, "l2": 0.1}, {"lower": 0, "upper": 0.1}]
+)
 def test_gap_is_never_below_the_true_one(loss, shape, penalty):
     X, y, weights = draw(loss, *SHAPES[shape])
     options = {"weights": weights, **penalty, **LOSSES[loss]}
