@@ -27,7 +27,7 @@ def sklearn(solver: str, first: int, name: str = "", **more: object) -> Entrant:
 
 
 def intelex(first: int) -> Entrant:
-    return peer("intelex lbfgs", scikit.logistic, first, library="sklearnex")
+    return peer("intelex lbfgs", scikit.intelex_logistic, first)
 
 
 def liblinear(flags: str, first: int) -> Entrant:

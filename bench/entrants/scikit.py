@@ -37,6 +37,12 @@ def logistic(problem: Problem, tolerance: float, clock: Clock, **more: Any) -> A
     return timed_fit(problem, _logistic(problem, tolerance, random_state=0, **more), clock)
 
 
+def intelex_logistic(problem: Problem, tolerance: float, clock: Clock) -> Answer:
+    """Its tolerance is on the gradient of the summed loss, unless weights make it fall back."""
+    rows = len(problem.y) if problem.weights is None else 1
+    return logistic(problem, tolerance * rows, clock, library="sklearnex")
+
+
 def svm(problem: Problem, tolerance: float, clock: Clock) -> Answer:
     """It penalises the intercept, which is too small on this data for that to show."""
     from sklearn.svm import LinearSVC
