@@ -76,7 +76,9 @@ def main() -> int:
 
     if arguments.write:
         groups = arguments.workloads or GROUPS
-        table.write_page({g: [results[name] for name in GROUPS[g]] for g in groups}, speed)
+        table.write_page(
+            {g: [results[name] for name in GROUPS[g]] for g in groups}, speed, arguments.repeats
+        )
     return int(any(result.ours and not result.arrived for result in results.values()))
 
 

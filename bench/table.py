@@ -114,11 +114,14 @@ def _markdown(rows: list[dict[str, str]]) -> str:
     return "\n".join("| " + " | ".join(c.replace("|", "\\|") for c in row) + " |" for row in table)
 
 
-def write_page(sections: dict[str, list[Result]], speed: float) -> None:
+def write_page(sections: dict[str, list[Result]], speed: float, repeats: int) -> None:
     """Rewrites what stands between each section's two marks."""
     page = PAGE.read_text()
     for name, results in sections.items():
-        parts = [_machine(speed), _markdown([_cells(result, speed) for result in results])]
+        parts = [
+            f"{_machine(speed)} Times are medians, with `--repeats {repeats}`.",
+            _markdown([_cells(result, speed) for result in results]),
+        ]
         others = [
             {"Workload": result.workload.name, "Other peers": "; ".join(_others(result))}
             for result in results

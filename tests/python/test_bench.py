@@ -71,7 +71,7 @@ def test_the_page_gets_new_tables_and_keeps_its_text(tmp_path, monkeypatch):
     ours = {"seconds": 2, "memory": 5e6, "input": 1e9, "score": [1]}
     result = Result(Workload("race", "work", 2, "", rival, [rival, broken]), ours, 0, standings)
 
-    table.write_page({"main": [result]}, speed=1e10)
+    table.write_page({"main": [result]}, speed=1e10, repeats=5)
     text = page.read_text()
     assert "| 2 s | rival, tol 0.001 | 3 s | 1.5x | 2x, missed | 20.0 | 1,000 MB | 5 MB |" in text
     assert "| broken: a\\|b |" in text
