@@ -63,9 +63,18 @@ def _fit(problem: Problem, tolerance: float | None, clock: Clock, module: str, k
     return answer
 
 
+def _fit_without_openmp(*arguments: Any, **keywords: Any) -> Answer:
+    """For scikit-learn's GLMs, whose OpenMP and BLAS threads otherwise spin against each other."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "openmp"):
+        return _fit(*arguments, **keywords)
+
+
 def workloads() -> Iterator[Workload]:
     for name, (loss, target, shapes, _) in ESTIMATORS.items():
         module = "sklearn.svm" if name == "LinearSVC" else "sklearn.linear_model"
+        namesake = _fit_without_openmp if loss in ("poisson", "gamma", "tweedie") else _fit
         stochastic = name.startswith("SGD")
         for size, shape in shapes.items():
             direct = name in ("LinearRegression", "Ridge") and size != "sparse"
@@ -78,7 +87,11 @@ def workloads() -> Iterator[Workload]:
                 ours(_fit, module="thalweg.sklearn", kind=name),
                 [
                     peer(
-                        "scikit-learn", _fit, 4 if has_tolerance else None, module=module, kind=name
+                        "scikit-learn",
+                        namesake,
+                        4 if has_tolerance else None,
+                        module=module,
+                        kind=name,
                     )
                 ],
                 {"loss": loss},

@@ -24,11 +24,15 @@ def read_speed(count: int) -> float:
     return rows.nbytes / min(seconds)
 
 
+def three_digits(number: float) -> str:
+    return f"{float(f'{number:.3g}'):,g}"
+
+
 def duration(seconds: float) -> str:
     unit, size = next(
         u for u in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= u[1] or u[1] < 1e-3
     )
-    return f"{seconds / size:.3g} {unit}"
+    return f"{three_digits(seconds / size)} {unit}"
 
 
 def megabytes(count: int) -> str:
@@ -66,7 +70,7 @@ def _cells(result: Result, speed: float) -> dict[str, str]:
         "Thalweg": duration(ours["seconds"]) if ran else "",
         "Fastest peer": f"{rival.entrant.name}{tolerance}" if rival else "",
         "Its time": duration(rival.seconds) if rival else "",
-        "Ratio": f"{ratio(result):.3g}x" if ran and rival else "",
+        "Ratio": f"{three_digits(ratio(result))}x" if ran and rival else "",
         "Target": f"{target}, {verdict(result)}",
         "Reads": f"{ours['seconds'] * speed / ours['input']:,.1f}" if is_large else "",
         "Input": megabytes(ours["input"]) if ran else "",
