@@ -93,7 +93,7 @@ def lines(result: Result, speed: float) -> str:
     if "seconds" in result.ours:
         reads = cells["Reads"] and f"{cells['Reads']} reads of its {cells['Input']}"
         facts = [
-            f"excess {result.excess:.0e}",
+            "" if np.isnan(result.excess) else f"excess {result.excess:.0e}",
             f"adds {cells['Memory']}",
             reads,
             result.ours["remark"],
