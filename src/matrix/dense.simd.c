@@ -280,9 +280,35 @@ static void scores(const tw_block *block, const tw_product *product)
     multiply(block, product, false, false);
 }
 
-static void accumulate(const tw_block *block, const tw_product *product)
+static void accumulate_tile(const tw_block *block, const tw_product *product)
 {
     multiply(block, product, true, false);
+}
+
+/* A tile of long rows does not stay in cache, so it is cut into patches that serve every output. */
+static void accumulate(const tw_block *block, const tw_product *product)
+{
+    enum { PATCH_ROWS = 12, PATCH_COLUMNS = 960 };
+    if (block->kind != TW_BLOCK_ROWS || block->columns < 2 * (int64_t)PATCH_COLUMNS) {
+        accumulate_tile(block, product);
+        return;
+    }
+
+    const int64_t size = element_size((shape){.single = block->type == TW_FLOAT32});
+    for (int64_t top = product->rows.begin; top < product->rows.end; top += PATCH_ROWS) {
+        for (int64_t left = 0; left < block->columns; left += PATCH_COLUMNS) {
+            tw_block strip = *block;
+            tw_product patch = *product;
+            strip.values = (const char *)block->values + left * size;
+            strip.centre = block->centre ? block->centre + left : NULL;
+            strip.columns = tw_min(PATCH_COLUMNS, block->columns - left);
+            patch.rows = (tw_range){top, tw_min(top + PATCH_ROWS, product->rows.end)};
+            patch.ahead = -(patch.rows.end - top) / 2; /* prefetches the patch's own first row */
+            patch.in += top - product->rows.begin;
+            patch.out += left;
+            accumulate_tile(&strip, &patch);
+        }
+    }
 }
 
 static void squares(const tw_block *block, const tw_product *product)

@@ -2,9 +2,12 @@
 
 #include <math.h>
 
+#include "base/vector.h"
 #include "matrix/moments.h"
 #include "model/baseline.h"
+#include "model/collinear.h"
 #include "model/method.h"
+#include "solver/screening.h"
 
 /* At this many deviations the fit is 95% as efficient as least squares on normal noise. */
 static const double SCALES = 1.345;
@@ -96,4 +99,31 @@ tw_status tw_choose_delta(tw_fitting *fitting, tw_strengths strengths, tw_error 
 done:
     tw_linear_free(&linear);
     return status;
+}
+
+static tw_status take_shortcut(void *context, tw_run *run, tw_error *err)
+{
+    enum { PATIENCE = 12 };
+    tw_risk *risk = tw_risk_of(run->objective);
+    if (run->finished || run->iteration != PATIENCE || risk->width > TW_MOST_CHECKED_COLUMNS)
+        return TW_OK;
+
+    /* The interior-point method sees only the slopes far from the kink. */
+    tw_kinked_result result = {.parameters =
+                                   TW_COPY(&run->arena, double, run->parameters, risk->width),
+                               .slopes = TW_NEW(&run->arena, double, risk->examples.x.rows)};
+    double value = 0.0;
+    TW_CHECK(tw_arena_check(&run->arena, err));
+    TW_CHECK(tw_solve_kinked(risk, &result, err));
+    TW_CHECK(tw_objective_evaluate(run->objective, result.parameters, &value, run->gradient, err));
+    if (value < run->value)
+        tw_copy(risk->width, result.parameters, run->parameters);
+    run->successor = *(const tw_solver **)context;
+    run->warm = true;
+    return TW_OK;
+}
+
+tw_observer tw_huber_shortcut(const tw_solver **solver)
+{
+    return (tw_observer){take_shortcut, solver};
 }

@@ -1,4 +1,4 @@
-/* Huber's delta, where the user gives none. */
+/* Huber's delta: choosing it, and coping with a tiny one. */
 #ifndef TW_MODEL_HUBER_H
 #define TW_MODEL_HUBER_H
 
@@ -11,7 +11,13 @@ typedef tw_status (*tw_refit)(void *context, tw_error *err);
 tw_status tw_settle_delta(tw_fitting *fitting, const double *scores, tw_refit refit, void *context,
                           tw_error *err);
 
-/* The same for a linear model. */
+/*
+ * With a delta far below the residuals, Newton's method finds the few rows within it one at a time.
+ * This restarts a slow run from the fit of absolute loss, which has them already.
+ */
+tw_observer tw_huber_shortcut(const tw_solver **solver);
+
+/* tw_settle_delta for a linear model. */
 tw_status tw_choose_delta(tw_fitting *fitting, tw_strengths strengths, tw_error *err);
 
 #endif

@@ -101,7 +101,7 @@ tw_status tw_linear_init(tw_linear *linear, const tw_linear_request *request, tw
     const bool optimising = request->coordinates == TW_COORDINATES_CENTRED;
     const bool centred = rescaled || (optimising && isnan(options->intercept_scale));
 
-    *linear = (tw_linear){0};
+    *linear = (tw_linear){.optimising = optimising};
     double *centre = TW_NEW(&linear->arena, double, features);
     double *spread =
         request->standardize || rescaled ? TW_NEW(&linear->arena, double, features) : NULL;
@@ -181,8 +181,10 @@ void tw_linear_balance(const tw_linear *linear, double *parameters)
 {
     const tw_risk *risk = &linear->risk;
 
+    /* Under a ridge alone the optimum is balanced too, but a textbook iterate need not be. */
+    const bool all = linear->optimising && tw_penalty_is_smooth(&risk->objective.penalty);
     for (int64_t j = 0; risk->outputs > 1 && j < risk->width; j++) {
-        if (!tw_linear_is_free(linear, j))
+        if (!all && !tw_linear_is_free(linear, j))
             continue;
         double sum = 0.0;
         for (int64_t k = 0; k < risk->outputs; k++)

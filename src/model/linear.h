@@ -24,6 +24,7 @@ typedef struct tw_linear_request {
 
 typedef struct tw_linear {
     tw_risk risk;
+    bool optimising;    /* its coordinates are TW_COORDINATES_CENTRED */
     double *parameters; /* start at zero */
 
     /* For each of the risk's `width` columns: what l1 and l2 are multiplied by. */

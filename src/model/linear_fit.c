@@ -2,13 +2,16 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "base/vector.h"
 #include "model/collinear.h"
 #include "model/drive.h"
+#include "model/huber.h"
 #include "model/inference.h"
 #include "model/method.h"
 #include "model/start.h"
 #include "model/textbook.h"
+#include "solver/general.h"
 #include "solver/preconditioner.h"
 #include "solver/risk_solvers.h"
 #include "solver/trace.h"
@@ -89,6 +92,7 @@ static tw_status choose_start(tw_fitting *fitting, bool *warm, tw_error *err)
     TW_CHECK(tw_read_start(fitting, warm, err));
     if (!*warm)
         tw_linear_start_flat(linear, fitting->model->baseline);
+    tw_linear_balance(linear, linear->parameters);
     for (int64_t j = 0; penalty->held && j < risk->objective.size; j++)
         if (penalty->held[j])
             linear->parameters[j] = 0.0;
@@ -115,6 +119,24 @@ static tw_status check_columns(tw_fitting *fitting, tw_triangle *relations, tw_e
     return TW_OK;
 }
 
+/* A user's loss may fall for ever, and then rounding would in the end pass for convergence. */
+static tw_status watch_for_escape(void *context, tw_run *run, tw_error *err)
+{
+    const tw_risk *risk = tw_risk_of(run->objective);
+    double score = 0.0;
+    double label = 1.0;
+
+    for (int64_t i = 0; i < risk->examples.x.rows; i++) {
+        if (tw_element_or(risk->examples.weight, i, 1.0) > 0.0) {
+            score = fmax(score, fabs(risk->scores[i]));
+            label = fmax(label, fabs(risk->examples.y[i]));
+        }
+    }
+    if (run->iteration > 0 && score > 1e15 * label)
+        tw_run_escape(run);
+    return TW_OK;
+}
+
 static tw_status fit_to_optimum(tw_fitting *fitting, tw_separation *separation, tw_error *err)
 {
     tw_status status = TW_OK;
@@ -136,7 +158,11 @@ static tw_status fit_to_optimum(tw_fitting *fitting, tw_separation *separation, 
         tw_run_observe(&run, tw_separation_observer(separation));
     if (tw_may_separate(linear) && unpenalised && !fitting->options.as_given)
         TW_TRY(tw_find_lone_separators(separation, err));
+    if (fitting->loss.state)
+        tw_run_observe(&run, (tw_observer){watch_for_escape, NULL});
     tw_run_observe(&run, tw_tracer_observer(&tracer));
+    if (tw_is(fitting->loss.type->name, "huber"))
+        tw_run_observe(&run, tw_huber_shortcut(&solver));
 
     TW_TRY(choose_start(fitting, &run.warm, err));
     TW_TRY(tw_solve(solver, &run, err));

@@ -100,15 +100,15 @@ static void add_pin(interior *solver, int64_t column, double knot, double least,
 static void add_pins(interior *solver)
 {
     const tw_penalty *penalty = solver->penalty;
+    const tw_kink kink = kink_of(solver, 0);
 
     for (int64_t j = 0; !tw_penalty_is_smooth(penalty) && j < solver->width; j++) {
         const double l2 = tw_element_or(penalty->l2, j, 0.0);
         const double lower = tw_element_or(penalty->lower, j, -INFINITY);
         const double upper = tw_element_or(penalty->upper, j, INFINITY);
 
-        /* No loss here is steeper than 1, so none pulls on a parameter harder than its column's
-         * size. */
-        const double unbeatable = 2.0 * solver->problem->column_size[j];
+        /* No pull on a parameter exceeds the steepest slope times its column's size. */
+        const double unbeatable = 2.0 * (kink.most - kink.least) * solver->problem->column_size[j];
         const double l1 = fmin(tw_element_or(penalty->l1, j, 0.0), unbeatable);
         if (l1 > 0.0)
             add_pin(solver, j, 0.0, -l1, l1);
@@ -130,6 +130,11 @@ static tw_status typical_distance(const interior *solver, double *distance, tw_e
         tw_dot(ramps->count, ramps->weight, ramps->out) / tw_sum(ramps->count, ramps->weight);
     TW_CHECK(tw_quantile(ramps->out, ramps->weight, solver->rows, 0.5, distance, err));
     *distance = mean > 0.0 ? fmax(*distance, 0.01 * mean) : 1.0;
+
+    /* A constant model puts a whole class on its margin, which says nothing of where rows will end.
+     */
+    if (solver->problem->risk->loss->type->link == TW_LINK_MARGIN && !solver->problem->linear)
+        *distance = fmax(*distance, 1.0);
     return TW_OK;
 }
 
@@ -151,12 +156,12 @@ static tw_status factor(interior *solver, tw_error *err)
 }
 
 /* Finds the Newton step towards the path's point at `barrier`, and how far it can be followed. */
-static tw_reach find_step(interior *solver, double barrier, double share)
+static tw_reach find_step(interior *solver, double barrier, double trust, double share)
 {
     const tw_ramps *ramps = &solver->ramps;
     double *direction = solver->direction;
 
-    TW_PICK(tw_ramp_work)->aim(ramps, barrier);
+    TW_PICK(tw_ramp_work)->aim(ramps, barrier, trust);
     tw_pass_sums(&solver->pass, ramps->out, false, direction);
     for (int64_t p = 0; p < solver->pin_count; p++)
         direction[solver->pins[p].column] += solver->pins[p].size * ramps->out[solver->rows + p];
@@ -176,12 +181,30 @@ static tw_reach find_step(interior *solver, double barrier, double share)
     return reach;
 }
 
+/* What taking the whole step would add to the objective. */
+static double cost_of_step(const interior *solver)
+{
+    const tw_ramps *ramps = &solver->ramps;
+    double cost = 0.0;
+
+    for (int64_t i = 0; i < ramps->count; i++)
+        cost +=
+            ramps->weight[i] * (fmax(ramps->r[i] + ramps->r_step[i], 0.0) - fmax(ramps->r[i], 0.0));
+    for (int64_t j = 0; j < solver->width; j++)
+        cost +=
+            solver->direction[j] * (solver->linear[j] + tw_element_or(solver->penalty->l2, j, 0.0) *
+                                                            solver->parameters[j]);
+    return cost;
+}
+
 /* One more step, aimed at the kinks themselves, and then exact zeros and bounds. */
 static void land(interior *solver, double distance, tw_kinked_result *result)
 {
     const tw_ramps *ramps = &solver->ramps;
 
-    if (result->converged)
+    /* Where the last system was nearly singular, its step may be mostly rounding. */
+    const bool steps = result->converged && cost_of_step(solver) <= 1e-13 * distance;
+    if (steps)
         tw_add_scaled(solver->width, solver->parameters, 1.0, solver->direction,
                       solver->parameters);
     for (int64_t p = 0; p < solver->pin_count; p++) {
@@ -192,7 +215,8 @@ static void land(interior *solver, double distance, tw_kinked_result *result)
     tw_project(solver->penalty, solver->width, solver->parameters);
     for (int64_t i = 0; i < solver->rows; i++) {
         const tw_kink kink = kink_of(solver, i);
-        result->slopes[i] = kink.least * ramps->rest[i] + kink.most * ramps->t[i];
+        const double t = fmin(fmax(ramps->t[i] + (steps ? ramps->t_step[i] : 0.0), 0.0), 1.0);
+        result->slopes[i] = kink.least * (1.0 - t) + kink.most * t;
     }
 }
 
@@ -208,12 +232,12 @@ static tw_status follow_path(interior *solver, tw_kinked_result *result, tw_erro
     TW_CHECK(typical_distance(solver, &distance, err));
     work->centre(ramps, distance);
     double barrier = distance;
-    for (int iteration = 0; iteration < MOST_ITERATIONS && barrier < 1e6 * distance; iteration++) {
+    for (int iteration = 0; iteration < MOST_ITERATIONS && barrier < 1e9 * distance; iteration++) {
         TW_CHECK(tw_progress(solver->problem->risk->options, "fitting", NAN, err));
         TW_CHECK(factor(solver, err));
         result->iterations++;
 
-        const tw_reach ideal = find_step(solver, 0.0, 1.0);
+        const tw_reach ideal = find_step(solver, 0.0, 0.0, 1.0);
         result->converged = barrier <= accuracy * distance && imbalance <= 1e3 * accuracy;
         if (result->converged)
             break;
@@ -221,10 +245,11 @@ static tw_status follow_path(interior *solver, tw_kinked_result *result, tw_erro
         /* The barrier must not fall far ahead of the imbalance, or the iterates jam at the
          * boundary. */
         const double gain = work->advance(ramps, ideal, false) / products / barrier;
-        const double goal =
-            fmax(gain * gain * gain * barrier, 1e-3 * fmin(imbalance * distance, barrier));
+        const double trust = fmin(4.0 * ideal.slopes * ideal.parameters, 1.0);
+        const double goal = fmax(fmin(gain * gain * gain, 1.0) * barrier,
+                                 1e-3 * fmin(imbalance * distance, barrier));
         const tw_reach reach =
-            find_step(solver, fmax(goal, 0.1 * accuracy * distance), BOUNDARY_SHARE);
+            find_step(solver, fmax(goal, 0.1 * accuracy * distance), trust, BOUNDARY_SHARE);
         barrier = work->advance(ramps, reach, true) / products;
         tw_add_scaled(solver->width, solver->parameters, reach.parameters, solver->direction,
                       solver->parameters);

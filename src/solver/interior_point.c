@@ -9,6 +9,7 @@
 #include "base/quantile.h"
 #include "base/vector.h"
 #include "matrix/subset.h"
+#include "solver/accuracy.h"
 #include "solver/certificate.h"
 #include "solver/general.h"
 #include "solver/preconditioner.h"
@@ -113,6 +114,14 @@ done:
     return status;
 }
 
+static void finish(tw_run *run, const tw_kinked_result *result)
+{
+    if (result->converged)
+        tw_run_finish(run, TW_CONVERGED);
+    else
+        tw_finish_stalled(run, run->value);
+}
+
 static tw_status step_on_some_columns(interior_point *solver, tw_run *run, tw_kinked_result *result,
                                       tw_error *err)
 {
@@ -128,7 +137,7 @@ static tw_status step_on_some_columns(interior_point *solver, tw_run *run, tw_ki
     TW_CHECK(tw_run_evaluate(run, err));
     tw_certify(run, solver->slopes, solver->scratch);
     if (measure_urges(solver, run) <= NO_PULL)
-        tw_run_finish(run, result->converged ? TW_CONVERGED : TW_MAX_ITER);
+        finish(run, result);
     return TW_OK;
 }
 
@@ -148,7 +157,7 @@ static tw_status step_on_all_columns(interior_point *solver, tw_run *run, tw_kin
         TW_CHECK(tw_run_evaluate(run, err));
     }
     tw_certify(run, solver->slopes, solver->scratch);
-    tw_run_finish(run, result->converged ? TW_CONVERGED : TW_MAX_ITER);
+    finish(run, result);
     return TW_OK;
 }
 

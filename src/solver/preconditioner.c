@@ -102,7 +102,7 @@ tw_status tw_preconditioner_init(tw_preconditioner *preconditioner, tw_risk *ris
 
     preconditioner->triangles = TW_NEW(arena, tw_triangle, factors);
     preconditioner->hessian = contrasts ? NULL : TW_NEW(arena, double, size *size);
-    preconditioner->held = risk->outputs > 1 ? TW_NEW(arena, bool, size) : NULL;
+
     if (contrasts) {
         preconditioner->rotation = TW_NEW(arena, double, factors *factors);
         preconditioner->scratch =
@@ -126,26 +126,22 @@ static void widen_scale(tw_preconditioner *preconditioner)
 }
 
 /*
- * Adding one number to a column's coefficient in every class changes nothing unless it is
- * penalised, so the best determined class stands still.
+ * Adding one number to a column's coefficient in every class changes no probability, so only a
+ * ridge curves that way. No gradient points that way either, so it can be given any curvature.
  */
-static const bool *choose_held(const tw_preconditioner *preconditioner)
+static void stiffen_common_shifts(const tw_preconditioner *preconditioner, double *matrix)
 {
     const tw_risk *risk = preconditioner->risk;
-    const tw_penalty *penalty = &risk->objective.penalty;
-    if (risk->outputs == 1)
-        return penalty->held;
+    const int64_t size = risk->objective.size;
 
     for (int64_t j = 0; j < risk->width; j++) {
-        int64_t firmest = j;
-        for (int64_t at = j; at < risk->objective.size; at += risk->width) {
-            preconditioner->held[at] = penalty->held && penalty->held[at];
-            if (preconditioner->diagonal[at] > preconditioner->diagonal[firmest])
-                firmest = at;
-        }
-        preconditioner->held[firmest] |= tw_element_or(penalty->l2, j, 0.0) == 0.0;
+        double mean = 0.0;
+        for (int64_t a = j; a < size; a += risk->width)
+            mean += preconditioner->diagonal[a] / (double)risk->outputs;
+        for (int64_t a = j; a < size; a += risk->width)
+            for (int64_t b = a; b < size; b += risk->width)
+                matrix[a * size + b] += mean / (double)risk->outputs;
     }
-    return preconditioner->held;
 }
 
 /* Factors hessian + L2 + damping * scale^2, and says whether that was positive definite. */
@@ -164,7 +160,9 @@ static bool factor_damped(tw_preconditioner *preconditioner, double damping)
     for (int64_t j = 0; j < size; j++)
         triangle->r[j * size + j] += tw_element_or(objective->penalty.l2, j, 0.0) +
                                      damping * preconditioner->scale[j] * preconditioner->scale[j];
-    tw_triangle_factor(triangle, choose_held(preconditioner), LEAST_CHOLESKY_PIVOT);
+    if (preconditioner->risk->outputs > 1)
+        stiffen_common_shifts(preconditioner, triangle->r);
+    tw_triangle_factor(triangle, objective->penalty.held, LEAST_CHOLESKY_PIVOT);
     return triangle->dependent == 0;
 }
 

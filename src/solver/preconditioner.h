@@ -28,8 +28,8 @@ typedef struct tw_preconditioner {
     tw_absorbed absorbed;
     tw_triangle *triangles; /* one, or one for each output */
     double *hessian;        /* the matrix before factoring */
-    bool *held;             /* for softmax: what the factor leaves out */
-    double *rotation;       /* the contrasts: outputs x outputs */
+
+    double *rotation; /* the contrasts: outputs x outputs */
     double *scratch;
 } tw_preconditioner;
 

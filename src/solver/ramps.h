@@ -36,8 +36,9 @@ typedef struct tw_ramp_kernels {
     /* Sets `give`, and `out` to the Gram weights. */
     void (*linearise)(const tw_ramps *ramps);
 
-    /* Sets the goals, corrected for the last steps if barrier > 0, and `out` to the multipliers. */
-    void (*aim)(const tw_ramps *ramps, double barrier);
+    /* Sets the goals, with `trust` of Mehrotra's correction for the last steps, and `out` to the
+     * multipliers. */
+    void (*aim)(const tw_ramps *ramps, double barrier, double trust);
 
     /* Derives the other steps from `r_step`. */
     tw_reach (*follow)(const tw_ramps *ramps);

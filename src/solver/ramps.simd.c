@@ -29,14 +29,14 @@ static void linearise(const tw_ramps *ramps)
     }
 }
 
-static void aim(const tw_ramps *ramps, double barrier)
+static void aim(const tw_ramps *ramps, double barrier, double trust)
 {
     for (int64_t i = 0; i < ramps->count; i += TW_LANES) {
         const vreal t = v_load(ramps->t + i);
         vreal above_goal = {0};
         vreal below_goal = {0};
-        if (barrier > 0.0) { /* Mehrotra's second-order correction */
-            const vreal t_step = v_load(ramps->t_step + i);
+        if (barrier > 0.0) {
+            const vreal t_step = trust * v_load(ramps->t_step + i);
             above_goal =
                 (barrier + v_load(ramps->above_step + i) * t_step) / v_load(ramps->rest + i);
             below_goal = (barrier - v_load(ramps->below_step + i) * t_step) / t;

@@ -62,7 +62,7 @@ static bool should_refresh(const sketched *solver)
     const double best = fmin(noise + 0.02 * fmin(stepper->change, 3.0), SLOW_SHRINKAGE);
     const double price =
         tw_preconditioner_passes(risk, stepper->preconditioner.kind, solver->sample);
-    return steps >= 0.25 * price &&
+    return steps >= fmin(0.25 * price, 50.0) &&
            passes_to_finish(stepper, stepper->shrinkage) > price + passes_to_finish(stepper, best);
 }
 

@@ -197,4 +197,13 @@ def test_a_large_factor_absorbs_the_columns_that_it_determines(rng):
 
     within = frame.assign(y=y).groupby("unit").transform(lambda column: column - column.mean())
     assert note(model, "collinear").endswith(": size")
-    assert model.coef[:2] == pytest.approx([within.x @ within.y / (within.x @ within.x), 0], rel=1e-9)
+    assert model.coef[:2] == pytest.approx(
+        [within.x @ within.y / (within.x @ within.x), 0], rel=1e-9
+    )
+
+
+def test_a_loss_that_falls_for_ever_is_not_called_converged(rng):
+    X, y = overlapping(rng)
+    with pytest.warns(thalweg.ConvergenceWarning):
+        model = fit(X, y, loss=lambda y, pred: (y - pred, -np.ones_like(pred)))
+    assert model.status == "diverged"
