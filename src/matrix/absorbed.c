@@ -30,7 +30,7 @@ tw_status tw_absorbed_init(tw_absorbed *absorbed, const tw_matrix *x, const tw_o
         .others = {.rows = x->rows, .columns = others, .blocks = blocks},
         .diagonal = TW_NEW(arena, double, x->columns),
         .roots = TW_NEW(arena, double, factor->columns),
-        .cross = TW_NEW(arena, double, factor->columns *others),
+        .cross = TW_NEW(arena, double, (factor->columns * others)),
         .held = TW_NEW(arena, bool, others),
         .entry_column = TW_NEW(arena, int64_t, others),
         .scratch = TW_NEW(arena, double, others),

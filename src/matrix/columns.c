@@ -52,7 +52,7 @@ static void copy_dense_part(void *context, int part, int parts)
 static tw_status copy_dense(request *job, tw_arena *arena, tw_error *err)
 {
     const int64_t stride = tw_round_up(job->rows, TW_MAX_LANES);
-    double *values = TW_NEW(arena, double, job->count *stride);
+    double *values = TW_NEW(arena, double, (job->count * stride));
     TW_CHECK(tw_arena_check(arena, err));
 
     for (int64_t c = 0; c < job->count; c++)

@@ -47,7 +47,7 @@ tw_status tw_pass_init(tw_pass *pass, const tw_matrix *x, int64_t outputs, tw_ar
     pass->work = pass_work(x, outputs, entries);
     /* Each further part has a row of sums to clear and add, which its share must outweigh. */
     pass->parts = (int)tw_min(tw_threads_for(pass->work), 1 + entries / tw_max(x->columns, 1));
-    pass->scores = TW_NEW(arena, double, pass->parts *outputs * pass->tile_rows + pass->parts);
+    pass->scores = TW_NEW(arena, double, (pass->parts * outputs * pass->tile_rows + pass->parts));
     pass->sums =
         pass->parts > 1 ? TW_NEW(arena, double, (pass->parts - 1) * sums_stride(pass)) : NULL;
     TW_CHECK(tw_arena_check(arena, err));

@@ -127,7 +127,7 @@ tw_status tw_triangle_from_rows(tw_triangle *triangle, const tw_qr_job *job, tw_
 
     for (int p = 0; round.part && p < parts; p++)
         round.part[p] = (qr_part){
-            .r = p == 0 ? triangle->r : TW_NEW(&arena, double, size *size),
+            .r = p == 0 ? triangle->r : TW_NEW(&arena, double, (size * size)),
             .tile = TW_NEW(&arena, double, tw_min(TILE_ROWS, rows) * size),
             .reflectors = TW_NEW(&arena, double, size * 2 * REFLECTOR_BLOCK),
             .values = TW_NEW(&arena, double, size),

@@ -13,7 +13,7 @@ tw_status tw_triangle_init(tw_triangle *triangle, int64_t size, tw_arena *arena,
 {
     *triangle = (tw_triangle){
         .size = size,
-        .r = TW_NEW(arena, double, size *size),
+        .r = TW_NEW(arena, double, (size * size)),
         .skipped = TW_NEW(arena, bool, size),
         .diagonal = TW_NEW(arena, double, size),
     };

@@ -236,7 +236,7 @@ tw_status tw_take_least_norm(tw_linear *linear, const tw_triangle *triangle, tw_
     const tw_risk *risk = &linear->risk;
     const int64_t width = risk->width;
     const int64_t skip = risk->intercept;
-    double *basis = TW_NEW(&linear->arena, double, triangle->dependent *width);
+    double *basis = TW_NEW(&linear->arena, double, (triangle->dependent * width));
     double *next = basis;
     TW_CHECK(tw_arena_check(&linear->arena, err));
 

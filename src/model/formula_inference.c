@@ -141,7 +141,7 @@ tw_status tw_review_formula(tw_fitting *fitting, const tw_curve *curve, const do
 
     tw_status status = TW_OK;
     tw_arena arena = {0};
-    double *jacobian = TW_NEW(&arena, double, size *rows);
+    double *jacobian = TW_NEW(&arena, double, (size * rows));
     const void **columns = TW_NEW(&arena, const void *, size);
     const tw_block block = {.kind = TW_BLOCK_COLUMNS, .columns = size, .column = columns};
     const tw_examples tangent = {.x = {rows, size, 1, &block},

@@ -199,7 +199,7 @@ static tw_status estimate_errors(tw_linear *linear, const tw_triangle *hessian, 
     }
 
     tw_triangle meat;
-    double *variances = TW_NEW(&model->arena, double, info->outputs *(1 + info->features));
+    double *variances = TW_NEW(&model->arena, double, (info->outputs * (1 + info->features)));
     TW_CHECK(tw_arena_check(&model->arena, err));
     if (robust)
         TW_CHECK(factor_meat(risk, &meat, arena, err));

@@ -135,7 +135,7 @@ static tw_status record_path(tw_fitting *fitting, tw_penalties penalties, tw_err
                      .features = info->features,
                      .objective = TW_NEW(&model->arena, double, penalties.length),
                      .intercept = TW_NEW(&model->arena, double, penalties.length * info->outputs),
-                     .coef = TW_NEW(&model->arena, double, penalties.length *width),
+                     .coef = TW_NEW(&model->arena, double, (penalties.length * width)),
                      .chosen = info->path.chosen,
                      .chosen_parameters = TW_NEW(&fitting->arena, double, size),
                      .balanced = TW_NEW(&fitting->arena, double, size)};

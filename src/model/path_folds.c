@@ -116,10 +116,10 @@ static tw_status open_held_rows(fold *f, const bool *held, int64_t length, tw_er
     f->batch_size =
         tw_min(tw_max(BATCH_DOUBLES / (outputs * tw_max(x->columns, f->piece_rows)), 1), length);
     f->held_rows = TW_NEW(&f->arena, int64_t, f->held.rows_used);
-    f->intercept = TW_NEW(&f->arena, double, f->batch_size *outputs);
-    f->coef = TW_NEW(&f->arena, double, f->batch_size *outputs * x->columns);
-    f->scores = TW_NEW(&f->arena, double, f->batch_size *outputs * f->piece_rows);
-    f->tile = TW_NEW(&f->arena, double, outputs *TW_MOST_TILE_ROWS);
+    f->intercept = TW_NEW(&f->arena, double, (f->batch_size * outputs));
+    f->coef = TW_NEW(&f->arena, double, (f->batch_size * outputs * x->columns));
+    f->scores = TW_NEW(&f->arena, double, (f->batch_size * outputs * f->piece_rows));
+    f->tile = TW_NEW(&f->arena, double, (outputs * TW_MOST_TILE_ROWS));
     f->loss_scratch = TW_NEW(&f->arena, double, fitting->loss.scratch_size);
     TW_CHECK(tw_arena_check(&f->arena, err));
 
@@ -236,7 +236,7 @@ tw_status tw_cross_validate_path(const tw_fitting *fitting, tw_penalties penalti
                       .options = fitting->options,
                       .side_by_side = folds % parts == 1 ? folds - 1 : folds,
                       .fold_of = TW_NEW(&arena, int32_t, fitting->data->rows),
-                      .losses = TW_NEW(&arena, double, folds *penalties.length),
+                      .losses = TW_NEW(&arena, double, (folds * penalties.length)),
                       .weights = TW_NEW(&arena, double, folds),
                       .statuses = TW_NEW(&arena, tw_status, parts),
                       .errors = TW_NEW(&arena, tw_error, parts)};

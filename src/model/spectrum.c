@@ -49,7 +49,7 @@ static double mean_of(const spectrum *of, const double *values)
 static tw_status square_columns(spectrum *of, tw_error *err)
 {
     const int64_t width = of->x.columns, size = of->square.size;
-    double *sums = TW_NEW(&of->arena, double, width *width);
+    double *sums = TW_NEW(&of->arena, double, (width * width));
     tw_gram gram;
 
     of->means = TW_NEW(&of->arena, double, width);
@@ -66,8 +66,8 @@ static tw_status square_columns(spectrum *of, tw_error *err)
 static tw_status multiply_rows(spectrum *of, double *products, tw_error *err)
 {
     const int64_t rows = of->x.rows, width = of->x.columns;
-    double *coef = TW_NEW(&of->arena, double, ROWS_AT_ONCE *width);
-    double *scores = TW_NEW(&of->arena, double, ROWS_AT_ONCE *rows);
+    double *coef = TW_NEW(&of->arena, double, (ROWS_AT_ONCE * width));
+    double *scores = TW_NEW(&of->arena, double, (ROWS_AT_ONCE * rows));
     double *values = TW_NEW(&of->arena, double, width);
     int64_t *columns = TW_NEW(&of->arena, int64_t, width);
     tw_pass pass;
@@ -205,9 +205,9 @@ static tw_status leave_out_tall(spectrum *of, double *residuals, tw_error *err)
     const int64_t penalties = of->options->l2.count, size = of->square.size, width = size + 1;
     double *weighted = TW_NEW(&of->arena, double, of->x.rows);
     double *pull = TW_NEW(&of->arena, double, width);
-    double *basis = TW_NEW(&of->arena, double, size *width);
-    double *inverse = TW_NEW(&of->arena, double, penalties *size);
-    double *shrunk = TW_NEW(&of->arena, double, penalties *size);
+    double *basis = TW_NEW(&of->arena, double, (size * width));
+    double *inverse = TW_NEW(&of->arena, double, (penalties * size));
+    double *shrunk = TW_NEW(&of->arena, double, (penalties * size));
     tw_pass single, rotation;
 
     TW_CHECK(tw_pass_init(&single, &of->x, 1, &of->arena, err));
@@ -243,7 +243,7 @@ static tw_status leave_out_tall(spectrum *of, double *residuals, tw_error *err)
 static tw_status leave_out_wide(spectrum *of, double *residuals, tw_error *err)
 {
     const int64_t penalties = of->options->l2.count, rows = of->x.rows;
-    double *inverse = TW_NEW(&of->arena, double, rows *rows);
+    double *inverse = TW_NEW(&of->arena, double, (rows * rows));
     double *dual = TW_NEW(&of->arena, double, rows);
     tw_triangle factor;
 

@@ -247,7 +247,7 @@ static void allocate_part(const tw_curve *curve, tw_curve_part *part, tw_arena *
         .scratch =
             TW_NEW(arena, double, tw_max(curve->program.scratch_size, curve->loss->scratch_size)),
         .gradient = TW_NEW(arena, double, size),
-        .gram = TW_NEW(arena, double, curve->second_order ? size *size : 0),
+        .gram = TW_NEW(arena, double, (curve->second_order ? size * size : 0)),
     };
     for (int64_t j = 0; !arena->failed && j <= size; j++)
         part->outputs[j] = terms + j * TILE;

@@ -41,8 +41,8 @@ tw_status tw_minibatch_init(tw_minibatch *batch, const tw_risk *risk, tw_arena *
         .stride = stride,
         .starts = sparse ? TW_NEW(arena, int64_t, capacity + 1) : NULL,
         .columns = sparse ? TW_NEW(arena, int64_t, capacity * stride) : NULL,
-        .values = TW_NEW(arena, double, capacity *stride),
-        .scores = TW_NEW(arena, double, risk->outputs *TW_MINIBATCH_ROWS),
+        .values = TW_NEW(arena, double, (capacity * stride)),
+        .scores = TW_NEW(arena, double, (risk->outputs * TW_MINIBATCH_ROWS)),
     };
     return tw_arena_check(arena, err);
 }

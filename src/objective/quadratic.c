@@ -41,7 +41,7 @@ tw_status tw_quadratic_init(tw_quadratic *quadratic, const tw_risk *risk, tw_are
                       .size = size,
                       .penalty = risk->objective.penalty},
         .stride = stride,
-        .rows = TW_NEW(arena, double, size *stride),
+        .rows = TW_NEW(arena, double, (size * stride)),
         .targets = TW_NEW(arena, double, size),
     };
     TW_TRY(tw_arena_check(arena, err));

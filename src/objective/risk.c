@@ -197,7 +197,7 @@ tw_status tw_risk_init(tw_risk *risk, const tw_risk_request *request, tw_error *
     TW_CHECK(tw_pass_init(&risk->pass, &risk->examples.x, outputs, arena, err));
 
     risk->loss_scratch = TW_NEW(
-        arena, double, risk->pass.parts *tw_round_up(risk->loss->scratch_size, TW_MAX_LANES));
+        arena, double, (risk->pass.parts * tw_round_up(risk->loss->scratch_size, TW_MAX_LANES)));
     if (request->keeps_rows) {
         risk->scores = TW_NEW(arena, double, outputs * examples->x.rows);
         risk->curvatures = TW_NEW(arena, double, outputs * examples->x.rows);

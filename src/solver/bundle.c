@@ -101,7 +101,7 @@ static tw_status start(tw_run *run, tw_error *err)
     tw_arena *arena = &run->arena;
     bundle made = {.size = size,
                    .capacity = capacity,
-                   .gradients = TW_NEW(arena, double, capacity *size),
+                   .gradients = TW_NEW(arena, double, (capacity * size)),
                    .shares = TW_NEW(arena, double, capacity),
                    .shortest = TW_NEW(arena, double, size),
                    .affine = TW_NEW(arena, double, capacity),

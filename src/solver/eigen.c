@@ -19,7 +19,7 @@ static int64_t index_count(int64_t size)
 tw_status tw_eigen_init(tw_eigen *eigen, int64_t size, tw_arena *arena, tw_error *err)
 {
     *eigen = (tw_eigen){.size = size,
-                        .matrix = TW_NEW(arena, double, size *size),
+                        .matrix = TW_NEW(arena, double, (size * size)),
                         .values = TW_NEW(arena, double, size),
                         .work = TW_NEW(arena, double, work_size(size)),
                         .indices = TW_NEW(arena, int, index_count(size))};

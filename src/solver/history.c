@@ -19,8 +19,8 @@ tw_status tw_history_init(tw_history *history, tw_run *run, tw_error *err)
     *history = (tw_history){
         .size = size,
         .length = length,
-        .steps = TW_NEW(&run->arena, double, length *size),
-        .changes = TW_NEW(&run->arena, double, length *size),
+        .steps = TW_NEW(&run->arena, double, (length * size)),
+        .changes = TW_NEW(&run->arena, double, (length * size)),
     };
     return tw_arena_check(&run->arena, err);
 }

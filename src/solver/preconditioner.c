@@ -101,10 +101,10 @@ tw_status tw_preconditioner_init(tw_preconditioner *preconditioner, tw_risk *ris
                                 err);
 
     preconditioner->triangles = TW_NEW(arena, tw_triangle, factors);
-    preconditioner->hessian = contrasts ? NULL : TW_NEW(arena, double, size *size);
+    preconditioner->hessian = contrasts ? NULL : TW_NEW(arena, double, (size * size));
 
     if (contrasts) {
-        preconditioner->rotation = TW_NEW(arena, double, factors *factors);
+        preconditioner->rotation = TW_NEW(arena, double, (factors * factors));
         preconditioner->scratch =
             TW_NEW(arena, double, tw_max(risk->examples.x.rows, size) + 4 * factors);
     }

@@ -177,7 +177,7 @@ static tw_status start(tw_run *run, tw_error *err)
     trust *self = run->state = TW_NEW(&run->arena, trust, 1);
 
     TW_CHECK(tw_arena_check(&run->arena, err));
-    self->hessian = TW_NEW(&run->arena, double, size *size);
+    self->hessian = TW_NEW(&run->arena, double, (size * size));
     double **const vectors[] = {&self->along,           &self->step, &self->origin,
                                 &self->origin_gradient, &self->peak, &run->scale};
     for (int i = 0; i < TW_COUNT(vectors); i++)

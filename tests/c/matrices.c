@@ -140,7 +140,7 @@ test_matrix random_matrix(tw_random *random, int64_t rows, int64_t widest, tw_ar
     }
     x.blocks = blocks;
 
-    double *plain = TW_NEW(arena, double, rows *x.columns);
+    double *plain = TW_NEW(arena, double, (rows * x.columns));
     builder b = {random, arena, rows, x.columns, plain};
     for (tw_block *block = blocks; block < blocks + x.block_count; b.plain += block++->columns)
         FILL[block->kind](&b, block);

@@ -45,7 +45,7 @@ static void a_factor_solves_whatever_came_and_went(void **state)
     tw_random random = {2};
     tw_arena arena = {0};
     const double *lines = random_normals(&random, (int64_t)SIZE * LENGTH, &arena);
-    double *matrix = TW_NEW(&arena, double, (int64_t)SIZE *SIZE);
+    double *matrix = TW_NEW(&arena, double, ((int64_t)SIZE * SIZE));
     const double no_noise[SIZE] = {0};
     double ridge[SIZE], b[SIZE];
     int64_t order[SIZE];

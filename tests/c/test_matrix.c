@@ -38,9 +38,9 @@ static void check_products(const test_matrix *m, tw_random *random, tw_arena *ar
     const int64_t outputs = 1 + tw_random_below(random, 7);
     const double *coef = random_normals(random, outputs * columns, arena);
     const double *multipliers = random_normals(random, outputs * rows, arena);
-    double *scores = TW_NEW(arena, double, outputs *rows);
-    double *sums = TW_NEW(arena, double, outputs *columns);
-    double *squares = TW_NEW(arena, double, outputs *columns);
+    double *scores = TW_NEW(arena, double, (outputs * rows));
+    double *sums = TW_NEW(arena, double, (outputs * columns));
+    double *squares = TW_NEW(arena, double, (outputs * columns));
     tw_pass pass;
 
     assert_ok(tw_pass_init(&pass, &m->x, outputs, arena, &err));
@@ -73,7 +73,7 @@ static void products_match_plain_loops(void **state)
 static double *plain_gram(const test_matrix *m, const double *weights, tw_arena *arena)
 {
     const int64_t size = m->x.columns;
-    double *gram = TW_NEW(arena, double, size *size);
+    double *gram = TW_NEW(arena, double, (size * size));
 
     for (int64_t i = 0; i < m->x.rows; i++)
         for (int64_t a = 0; a < size; a++)

@@ -150,7 +150,7 @@ static void check_hessian(problem *p)
     const int64_t size = p->risk.objective.size;
     const double *ahead = probe(p, STEP);
     const double *behind = probe(p, -STEP);
-    double *hessian = TW_NEW(&p->arena, double, size *size);
+    double *hessian = TW_NEW(&p->arena, double, (size * size));
     double *product = TW_NEW(&p->arena, double, size);
     double *diagonal = TW_NEW(&p->arena, double, size);
 

@@ -42,7 +42,7 @@ static tw_route *trace_routes(tw_page *page, const tw_height *height)
 
     for (int run = 0; routes && run < page->report->run_count; run++) {
         const tw_frames *frames = &page->frames[run];
-        double *points = TW_NEW(&page->arena, double, frames->count *size);
+        double *points = TW_NEW(&page->arena, double, (frames->count * size));
         for (int64_t i = 0; points && i < frames->count; i++)
             tw_height_adopt(height, frames->rows[i] + TW_TRACE_PARAMETERS, points + i * size);
         routes[run] = (tw_route){frames->count, count_framed(page, run), points};
@@ -127,7 +127,7 @@ static tw_status put_grid(tw_page *page, tw_height *height, const tw_plane *plan
     const int64_t rows = plane->dimensions == 1 ? 1 : columns;
     const double *x = tw_span_ticks(plane->window[0], columns, &page->arena);
     const double *y = tw_span_ticks(plane->window[1], columns, &page->arena);
-    double *z = TW_NEW(&page->arena, double, rows *columns);
+    double *z = TW_NEW(&page->arena, double, (rows * columns));
     double *point = TW_NEW(&page->arena, double, plane->size);
 
     TW_CHECK(tw_arena_check(&page->arena, err));

@@ -32,7 +32,7 @@ static tw_status find_directions(const tw_route *routes, int route_count, tw_are
 {
     const int size = (int)plane->size;
     const int work_size = 3 * size;
-    double *scatter = TW_NEW(arena, double, plane->size *size);
+    double *scatter = TW_NEW(arena, double, (plane->size * size));
     double *spreads = TW_NEW(arena, double, size);
     double *work = TW_NEW(arena, double, work_size);
     int failed = 0;

@@ -58,7 +58,7 @@ static tw_status put_scores(tw_page *page, int run, const tw_design *probes, tw_
 {
     const tw_model_info *info = tw_page_info(page, run);
     const int64_t rows = probes->examples.x.rows;
-    double *scratch = TW_NEW(&page->arena, double, info->outputs *(info->features + 1));
+    double *scratch = TW_NEW(&page->arena, double, (info->outputs * (info->features + 1)));
     double *scores = TW_NEW(&page->arena, double, rows * info->outputs);
     json_t *frames = json_array();
 

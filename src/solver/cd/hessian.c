@@ -110,10 +110,10 @@ static tw_status fill_by_blocks(const tw_cd_quadratic *model, tw_error *err)
     tw_status status = TW_OK;
     tw_arena arena = {0};
     const tw_risk *risk = model->risk;
-    block_job job = {.model = model,
-                     .column = TW_NEW(&arena, const void *, model->count),
-                     .weighted =
-                         TW_NEW(&arena, double, (int64_t)model->parts *BLOCK_COLUMNS *BLOCK_ROWS)};
+    block_job job = {
+        .model = model,
+        .column = TW_NEW(&arena, const void *, model->count),
+        .weighted = TW_NEW(&arena, double, ((int64_t)model->parts * BLOCK_COLUMNS * BLOCK_ROWS))};
 
     TW_TRY(tw_arena_check(&arena, err));
     for (int64_t a = 0; a < model->count; a++)

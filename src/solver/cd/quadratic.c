@@ -20,7 +20,7 @@ tw_status tw_cd_quadratic_init(tw_cd_quadratic *model, const tw_risk *risk, tw_a
         .curvature = TW_NEW(arena, double, size),
         .coupling = risk->outputs > 1 ? TW_NEW(arena, double, size) : NULL,
         .response = TW_NEW(arena, double, size + rows),
-        .scores = TW_NEW(arena, double, parts *size + rows),
+        .scores = TW_NEW(arena, double, (parts * size + rows)),
         .parts = parts,
     };
     return tw_cd_reserve(model, 1, err);
