@@ -125,7 +125,8 @@ tw_status tw_triangle_from_rows(tw_triangle *triangle, const tw_qr_job *job, tw_
     const int64_t round_rows = (int64_t)(ROUND_WORK / row_work) + (int64_t)parts * TILE_ROWS;
     qr_round round = {.job = job, .part = TW_NEW(&arena, qr_part, parts)};
 
-    for (int p = 0; round.part && p < parts; p++)
+    TW_TRY(tw_arena_check(&arena, err));
+    for (int p = 0; p < parts; p++)
         round.part[p] = (qr_part){
             .r = p == 0 ? triangle->r : TW_NEW(&arena, double, (size * size)),
             .tile = TW_NEW(&arena, double, tw_min(TILE_ROWS, rows) * size),

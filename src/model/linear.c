@@ -111,7 +111,7 @@ tw_status tw_linear_init(tw_linear *linear, const tw_linear_request *request, tw
         TW_CHECK(measure_columns(request, intercept, centre, spread, err));
     else if (centred)
         tw_rough_centres(request->examples, centre);
-    for (int64_t j = 0; rescaled && j < features; j++)
+    for (int64_t j = 0; spread && rescaled && j < features; j++)
         spread[j] = 1.0 / spread[j];
 
     TW_CHECK(tw_risk_init(&linear->risk,
