@@ -62,11 +62,8 @@ tw_status tw_gram_init(tw_gram *gram, const tw_matrix *x, const tw_options *opti
     for (int64_t b = 0; b < x->block_count; b++)
         *(is_sparse(&x->blocks[b]) ? &gram->sparse : &gram->dense) += x->blocks[b].columns;
     gram->width = tw_round_up(gram->dense, TW_MAX_LANES);
-    gram->tile_rows = tw_min(gram->width > 256  ? 11
-                             : gram->width > 32 ? 3
-                                                : 5,
-                             x->rows / TW_SAMPLE_RUN + 1) *
-                      TW_SAMPLE_RUN;
+    gram->tile_rows =
+        tw_min(gram->width > 256 ? 11 : 5, x->rows / TW_SAMPLE_RUN + 1) * TW_SAMPLE_RUN;
 
     const double cells = (double)x->columns * (double)x->columns + 1.0;
     const double work = tw_gram_work(x);

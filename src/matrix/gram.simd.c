@@ -123,14 +123,17 @@ static void add_dense(const tw_gram *gram, const tw_gram_part *part, int64_t cou
     const int64_t span = (int64_t)STRIP_VECTORS * TW_LANES;
     const int64_t strips = 1 + end * end / (2 * span * STRIP_ROWS);
     int64_t strip = 0;
-    for (int64_t top = 0; top < gram->dense; top += STRIP_ROWS) {
-        for (int64_t left = top / TW_LANES * TW_LANES; left < end; left += span) {
+
+    /* A panel of columns stays in the first-level cache while the others pass by. */
+    for (int64_t right = end; right > 0; right -= span) {
+        for (int64_t top = 0; top < tw_min(right, gram->dense); top += STRIP_ROWS) {
+            const int64_t left = tw_max(right - span, top / TW_LANES * TW_LANES);
             for (strip++; ahead.line < ahead.lines && ahead.line * strips < strip * ahead.lines;
                  ahead.line++)
                 prefetch_line(&ahead);
-            if (end - left >= span)
+            if (right - left == span)
                 add_strip(part->packed, count, width, top, left, 3, part->dense_dense);
-            else if (end - left > TW_LANES)
+            else if (right - left > TW_LANES)
                 add_strip(part->packed, count, width, top, left, 2, part->dense_dense);
             else
                 add_strip(part->packed, count, width, top, left, 1, part->dense_dense);

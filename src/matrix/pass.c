@@ -4,7 +4,7 @@
 #include "matrix/kernels.h"
 
 /* A tile is read twice, so it should stay in cache; several outputs reuse it enough to leave L1. */
-enum { TILE_ENTRIES = 3200, LEAST_TILE_ROWS = TW_SAMPLE_RUN, LEAST_COLUMN_RUN = 240 };
+enum { TILE_ENTRIES = 5200, LEAST_TILE_ROWS = TW_SAMPLE_RUN, LEAST_COLUMN_RUN = 240 };
 
 /* The kernels take 3, 4 or 6 vectors or lines at a time, and this wastes none. */
 enum { TILE_GRAIN = 24 };

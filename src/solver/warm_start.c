@@ -70,7 +70,7 @@ static tw_status fit_samples(tw_stepper *stepper, tw_run *run, int64_t every, do
     if (every < 2 * (int64_t)FINEST_SAMPLE)
         return TW_OK;
 
-    /* Then a larger sample: with Hessians of its own if they are cheap, else one step on the last.
+    /* Then a larger sample: with Hessians of its own if they are cheap, else on the small one's.
      */
     risk->sample.every = FINEST_SAMPLE;
     hold_levels(risk, l2, rows / FINEST_SAMPLE, curvature, ridge);
@@ -78,7 +78,14 @@ static tw_status fit_samples(tw_stepper *stepper, tw_run *run, int64_t every, do
     if (tw_risk_hessian_passes(risk) < 3.0)
         return descend(stepper, run, 2, err);
     tw_stepper_aim(stepper, run);
-    return tw_stepper_move(stepper, run, false, err);
+    TW_CHECK(tw_stepper_move(stepper, run, false, err));
+
+    /* Where the step was taken whole, the gradient there gives a second one for nothing. */
+    tw_stepper_aim(stepper, run);
+    if (stepper->line.step == 1.0)
+        tw_add_scaled(risk->objective.size, run->parameters, 1.0, stepper->line.direction,
+                      run->parameters);
+    return TW_OK;
 }
 
 tw_status tw_warm_start(tw_stepper *stepper, tw_run *run, tw_error *err)
