@@ -113,11 +113,23 @@ static json_t *by_feature(const tw_model *model, const double *values, bool with
 {
     json_t *object = json_object();
     tw_name_scratch scratch;
+    tw_buffer key = {0};
 
-    for (int64_t j = 0; j < tw_model_describe(model)->features; j++)
-        if (with_zeros || values[j] != 0.0)
-            object = tw_json_with(object, tw_model_feature_name(model, j, &scratch),
-                                  tw_json_figure(values[j]));
+    for (int64_t j = 0; j < tw_model_describe(model)->features; j++) {
+        if (!with_zeros && values[j] == 0.0)
+            continue;
+
+        /* A column may be called "g=b" beside the level b of a factor g. */
+        const char *name = tw_model_feature_name(model, j, &scratch);
+        const char *unique = name;
+        for (int copy = 2; unique && json_object_get(object, unique); copy++) {
+            key.size = 0;
+            tw_buffer_print(&key, "%s (%d)", name, copy);
+            unique = key.failed ? NULL : key.bytes;
+        }
+        object = tw_json_with(object, unique, tw_json_figure(values[j]));
+    }
+    tw_buffer_free(&key);
     return object;
 }
 

@@ -123,3 +123,10 @@ def test_a_file_sent_to_standard_output_is_alone_there(cli, examples):
     run = cli("fit", examples / "commute-synthetic.csv", "-y", "minutes", "-o", "-")
     (cli.folder / "m.json").write_text(run.stdout)
     assert "142.448" in cli("show", "m.json").stdout
+
+
+def test_json_keeps_both_of_two_features_with_one_name(cli):
+    level, number = [*"abaab"], [3, 1, 2, 7, 5]
+    y = [10 * (g == "b") + 0.5 * x for g, x in zip(level, number, strict=True)]
+    fit = cli.json("fit", cli.write_csv({"y": y, "g": level, "g=b": number}), "-y", "y")
+    assert fit["coef"] == pytest.approx({"g=b": 10, "g=b (2)": 0.5})
