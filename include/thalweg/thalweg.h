@@ -8,6 +8,7 @@
 #ifndef THALWEG_THALWEG_H
 #define THALWEG_THALWEG_H
 
+#include <thalweg/cluster.h>
 #include <thalweg/data.h>
 #include <thalweg/diagnostics.h>
 #include <thalweg/fit.h>

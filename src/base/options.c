@@ -317,9 +317,14 @@ void tw_options_set_loss(tw_options *options, tw_loss_callback callback, void *c
     options->loss_context = context;
 }
 
+void tw_options_set_communicator(tw_options *options, const tw_communicator *communicator)
+{
+    options->communicator = communicator ? *communicator : (tw_communicator){0};
+}
+
 tw_status tw_progress(const tw_options *options, const char *stage, double fraction, tw_error *err)
 {
     if (options->on_progress && !options->on_progress(options->progress_context, stage, fraction))
         return TW_FAIL(err, TW_ERROR_CANCELLED, "cancelled while %s", stage);
-    return TW_OK;
+    return tw_cluster_check(options->cluster, err);
 }

@@ -4,7 +4,7 @@
 
 #include <thalweg/options.h>
 
-#include "base/memory.h"
+#include "base/cluster.h"
 
 /* A comma-separated list, or the word "cv" where the table allows it. */
 typedef struct tw_numbers {
@@ -36,6 +36,8 @@ struct tw_options {
     void *progress_context;
     tw_loss_callback loss_callback;
     void *loss_context;
+    tw_communicator communicator;
+    tw_cluster *cluster; /* set only in the copy that a collective call works with */
     tw_arena arena;
 };
 
@@ -45,7 +47,8 @@ const tw_options *tw_options_or_defaults(const tw_options *options);
 /* A copy that owns its text, for tw_options_free. */
 tw_status tw_options_copy(const tw_options *options, tw_options **copy, tw_error *err);
 
-/* Reports progress, and fails if the caller cancels. Only for the thread that made the call. */
+/* Reports progress, and fails on a cancel or another rank's failure. Only for the calling thread.
+ */
 tw_status tw_progress(const tw_options *options, const char *stage, double fraction, tw_error *err);
 
 #endif

@@ -184,5 +184,6 @@ tw_status tw_gram_compute(const tw_gram *gram, const double *weights, tw_sample 
         tw_parallel(parts, run_part, &round);
     }
     assemble(gram, parts, tw_sample_factor(sample), out);
-    return TW_OK;
+    tw_cluster_add(gram->x->cluster, out, gram->x->columns * gram->x->columns, NULL);
+    return tw_cluster_check(gram->x->cluster, err);
 }

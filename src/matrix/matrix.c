@@ -82,7 +82,8 @@ tw_status tw_matrix_view(const tw_matrix *x, bool intercept, const double *centr
     *view = (tw_matrix){.rows = x->rows,
                         .columns = x->columns + intercept,
                         .block_count = x->block_count + intercept,
-                        .blocks = blocks};
+                        .blocks = blocks,
+                        .cluster = x->cluster};
     return TW_OK;
 }
 

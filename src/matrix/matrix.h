@@ -4,7 +4,7 @@
 
 #include <thalweg/data.h>
 
-#include "base/memory.h"
+#include "base/cluster.h"
 #include "read/elements.h"
 
 typedef enum tw_block_kind {
@@ -39,6 +39,7 @@ typedef struct tw_matrix {
     int64_t columns; /* the blocks' columns, side by side in their order */
     int64_t block_count;
     const tw_block *blocks;
+    tw_cluster *cluster; /* holds the other rows: sums over rows then cover them all */
 } tw_matrix;
 
 /* Rows to learn from. A row of weight 0 has no effect, whatever finite values it holds. */

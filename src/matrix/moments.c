@@ -51,7 +51,9 @@ void tw_rough_centres(const tw_examples *examples, double *centre)
 
 double tw_weight_sum(const tw_examples *examples)
 {
-    return examples->weight ? tw_sum(examples->x.rows, examples->weight) : (double)examples->x.rows;
+    const int64_t rows = examples->x.rows;
+    return tw_cluster_sum(examples->x.cluster,
+                          examples->weight ? tw_sum(rows, examples->weight) : (double)rows);
 }
 
 tw_status tw_column_moments(const tw_examples *examples, double *mean, double *deviation,

@@ -156,6 +156,9 @@ double tw_pass_run(const tw_pass *pass, const tw_pass_job *job)
     double total = 0.0;
     for (int part = 0; part < run.parts; part++)
         total += pass->totals[part];
+    if (!job->local)
+        tw_cluster_add(pass->x->cluster, job->sums,
+                       job->sums ? pass->outputs * pass->x->columns : 0, &total);
     return total;
 }
 
@@ -196,7 +199,8 @@ static double load_multipliers(void *context, const tw_tile *tile)
 void tw_pass_scores(const tw_pass *pass, const double *coef, double *scores)
 {
     row_vectors vectors = {pass->outputs, pass->x->rows, 1, NULL, scores};
-    tw_pass_run(pass, &(tw_pass_job){.coef = coef, .step = store_scores, .context = &vectors});
+    tw_pass_run(pass, &(tw_pass_job){
+                          .coef = coef, .step = store_scores, .context = &vectors, .local = true});
 }
 
 void tw_pass_sums(const tw_pass *pass, const double *multipliers, bool squares, double *sums)
@@ -218,7 +222,8 @@ tw_status tw_matrix_scores(const tw_matrix *x, int64_t outputs, const double *in
 
     TW_TRY(tw_matrix_by_rows(x, &arena, &by_rows, err));
     TW_TRY(tw_pass_init(&pass, &by_rows, outputs, &arena, err));
-    tw_pass_run(&pass, &(tw_pass_job){.coef = coef, .step = store_scores, .context = &vectors});
+    tw_pass_run(&pass, &(tw_pass_job){
+                           .coef = coef, .step = store_scores, .context = &vectors, .local = true});
 done:
     tw_arena_free(&arena);
     return status;

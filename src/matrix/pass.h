@@ -30,6 +30,7 @@ typedef struct tw_pass_job {
     bool squares; /* accumulate with each element of X squared */
     tw_sample sample;
     bool serial; /* keep to the calling thread */
+    bool local;  /* nothing is summed, so other ranks need not be told */
 } tw_pass_job;
 
 /* Scratch for passes over one matrix, which must have no CSC block. */
@@ -47,7 +48,10 @@ typedef struct tw_pass {
 tw_status tw_pass_init(tw_pass *pass, const tw_matrix *x, int64_t outputs, tw_arena *arena,
                        tw_error *err);
 
-/* Returns the sum of the steps. The parts are added in order, so the same bits come back. */
+/*
+ * Returns the sum of the steps. The parts are added in order, so the same bits come back, and one
+ * reduction adds the other ranks' rows to it and to `sums`.
+ */
 double tw_pass_run(const tw_pass *pass, const tw_pass_job *job);
 
 /*

@@ -10,13 +10,21 @@ static tw_status read_files(const tw_plan *plan, const char *const *paths, int c
     tw_status status = TW_OK;
     tw_arena arena = {0};
     tw_read_request request;
+    tw_cluster cluster;
+    tw_options joined = *options;
     const int threads = tw_threads_use(options->threads);
 
     *data = NULL;
+    joined.cluster = tw_cluster_join(&cluster, &options->communicator);
     TW_TRY(plan ? tw_request_for_plan(plan, options, true, &arena, &request, err)
                 : tw_request_for_fit(options, &arena, &request, err));
-    TW_TRY(tw_read_table(paths, count, &request, options, data, err));
+    TW_TRY(tw_read_table(paths, count, &request, &joined, data, err));
 done:
+    status = tw_cluster_leave(joined.cluster, status, err);
+    if (status != TW_OK) {
+        tw_data_free(*data);
+        *data = NULL;
+    }
     tw_threads_use(threads);
     tw_arena_free(&arena);
     return status;

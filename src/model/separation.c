@@ -69,7 +69,7 @@ enum { SEEN = 1, CANNOT_RISE = 2, CANNOT_FALL = 4 };
 static void mark_obstacles(const tw_risk *risk, const tw_block *block, int64_t first,
                            int64_t *columns, double *values, uint8_t *obstacles)
 {
-    const tw_matrix alone = {risk->examples.x.rows, block->columns, 1, block};
+    const tw_matrix alone = {risk->examples.x.rows, block->columns, 1, block, NULL};
 
     for (int64_t i = 0; i < alone.rows; i++) {
         const int64_t entries = counts(risk, i) ? tw_matrix_row(&alone, i, columns, values) : 0;

@@ -76,13 +76,6 @@ static void rescale_gradient(const tw_risk *risk, double *gradient)
                           (gradient[j] - tw_element_or(risk->unapplied, j, 0.0) * gradient[0]);
 }
 
-tw_status tw_risk_average(const tw_risk *risk, double *sums, int64_t count, tw_error *err)
-{
-    TW_CHECK(tw_allreduce(risk->communicator, sums, count, err));
-    tw_scale(count, 1.0 / risk->weight_sum, sums);
-    return TW_OK;
-}
-
 static tw_status evaluate(tw_objective *objective, const double *parameters, double *value,
                           double *gradient, tw_error *err)
 {
@@ -100,13 +93,6 @@ static tw_status evaluate(tw_objective *objective, const double *parameters, dou
     if (loss->type->check)
         TW_CHECK(loss->type->check(loss, err));
 
-    if (risk->communicator) { /* one message carries both */
-        tw_copy(size, gradient, risk->message);
-        risk->message[size] = *value;
-        TW_CHECK(tw_allreduce(risk->communicator, risk->message, size + 1, err));
-        tw_copy(size, risk->message, gradient);
-        *value = risk->message[size];
-    }
     const double rows = risk->weight_sum / tw_sample_factor(risk->sample);
     *value /= rows;
     tw_scale(size, 1.0 / rows, gradient);
@@ -181,13 +167,12 @@ tw_status tw_risk_init(tw_risk *risk, const tw_risk_request *request, tw_error *
         .features = &examples->x,
         .loss = request->loss,
         .options = request->options,
-        .communicator = request->communicator,
         .intercept = request->intercept,
         .outputs = outputs,
         .width = width,
         .weight_sum = tw_weight_sum(examples),
     };
-    TW_CHECK(tw_allreduce(risk->communicator, &risk->weight_sum, 1, err));
+    TW_CHECK(tw_cluster_expect(examples->x.cluster, risk->objective.size, err));
     if (request->centre && request->intercept)
         TW_CHECK(set_centre(risk, request, err));
     if (request->scale)
@@ -202,8 +187,6 @@ tw_status tw_risk_init(tw_risk *risk, const tw_risk_request *request, tw_error *
         risk->scores = TW_NEW(arena, double, outputs * examples->x.rows);
         risk->curvatures = TW_NEW(arena, double, outputs * examples->x.rows);
     }
-    if (risk->communicator)
-        risk->message = TW_NEW(arena, double, risk->objective.size + 1);
     return tw_arena_check(arena, err);
 }
 

@@ -2,7 +2,6 @@
 #ifndef TW_OBJECTIVE_RISK_H
 #define TW_OBJECTIVE_RISK_H
 
-#include "base/communicator.h"
 #include "loss/loss.h"
 #include "matrix/gram.h"
 #include "matrix/pass.h"
@@ -24,7 +23,6 @@ typedef struct tw_risk_request {
     const double *scale;
 
     bool keeps_rows; /* keep each row's scores and curvature, which second derivatives need */
-    const tw_communicator *communicator;
 } tw_risk_request;
 
 /* The parameters are outputs x width: each output's intercept, if any, then its coefficients. */
@@ -34,7 +32,6 @@ typedef struct tw_risk {
     const tw_matrix *features; /* as given */
     const tw_loss *loss;
     const tw_options *options;
-    const tw_communicator *communicator;
     bool intercept;
     int64_t outputs, width;
     double weight_sum; /* over all ranks */
@@ -51,7 +48,7 @@ typedef struct tw_risk {
     double *unapplied; /* the part of `centre` that the kernels do not take off */
     double *scale;
 
-    double *unscaled, *message, *loss_scratch;
+    double *unscaled, *loss_scratch;
     tw_gram gram;
     double *gram_weights, *gram_block;
     tw_arena arena;
@@ -93,7 +90,7 @@ tw_status tw_risk_gram(tw_risk *risk, const double *weights, tw_sample sample, d
 /* About what tw_risk_hessian costs on all rows, in passes. */
 double tw_risk_hessian_passes(const tw_risk *risk);
 
-/* Turns this rank's sums into means over all ranks' rows. */
+/* Turns sums over all ranks' rows into means. */
 tw_status tw_risk_average(const tw_risk *risk, double *sums, int64_t count, tw_error *err);
 
 #endif

@@ -2,6 +2,12 @@
 #include "base/vector.h"
 #include "objective/risk.h"
 
+tw_status tw_risk_average(const tw_risk *risk, double *sums, int64_t count, tw_error *err)
+{
+    tw_scale(count, 1.0 / risk->weight_sum, sums);
+    return tw_cluster_check(risk->examples.x.cluster, err);
+}
+
 double tw_risk_hessian_passes(const tw_risk *risk)
 {
     const double pairs = (double)tw_max(risk->outputs * (risk->outputs - 1) / 2, 1);

@@ -44,6 +44,7 @@ static tw_status find_contrasts(tw_preconditioner *preconditioner, tw_error *err
             mean[l * classes + l] += pair;
         }
     }
+    tw_cluster_add(risk->examples.x.cluster, mean, classes * classes, NULL);
     TW_CHECK(tw_risk_average(risk, mean, classes * classes, err));
 
     const int order = (int)classes;

@@ -70,16 +70,15 @@ tw_status tw_largest_gram_eigenvalue(const tw_risk *risk, double *largest, tw_er
         .x = *risk->features, .y = zeros, .weight = risk->examples.weight};
 
     TW_TRY(tw_arena_check(&arena, err));
-    TW_TRY(
-        tw_risk_init(&squares,
-                     &(tw_risk_request){.examples = &examples,
-                                        .loss = &loss,
-                                        .options = risk->options,
-                                        .intercept = risk->intercept,
-                                        .centre = risk->centre ? risk->centre + 1 : NULL,
-                                        .scale = risk->scale ? risk->scale + risk->intercept : NULL,
-                                        .communicator = risk->communicator},
-                     err));
+    TW_TRY(tw_risk_init(
+        &squares,
+        &(tw_risk_request){.examples = &examples,
+                           .loss = &loss,
+                           .options = risk->options,
+                           .intercept = risk->intercept,
+                           .centre = risk->centre ? risk->centre + 1 : NULL,
+                           .scale = risk->scale ? risk->scale + risk->intercept : NULL},
+        err));
     TW_TRY(tw_largest_curvature(&(tw_power_job){.objective = &squares.objective,
                                                 .options = risk->options,
                                                 .reach = 1.0,

@@ -138,7 +138,7 @@ static tw_status choose_objective(tw_descent *descent, tw_run *run, tw_error *er
     const tw_risk *risk = tw_risk_of(run->objective);
 
     descent->objective = run->objective;
-    if (!risk || !tw_loss_is(risk->loss, TW_LOSS_QUADRATIC) || risk->communicator ||
+    if (!risk || !tw_loss_is(risk->loss, TW_LOSS_QUADRATIC) || risk->examples.x.cluster ||
         tw_descent_is_stochastic(descent) || risk->width == 0 || risk->width > LARGEST_TRIANGLE)
         return TW_OK;
 

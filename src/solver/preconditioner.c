@@ -30,7 +30,7 @@ tw_preconditioner_kind tw_whole_preconditioner(const tw_risk *risk)
      */
     const bool curved = tw_loss_is(risk->loss, TW_LOSS_LIKELIHOOD) ||
                         (risk->objective.penalty.l2 && tw_loss_is(risk->loss, TW_LOSS_SMOOTH));
-    return curved && risk->outputs == 1 && !risk->communicator &&
+    return curved && risk->outputs == 1 && !risk->examples.x.cluster &&
                    tw_factor_to_absorb(&risk->examples.x)
                ? TW_PRECONDITIONER_ABSORBED
                : TW_PRECONDITIONER_FULL;
@@ -217,8 +217,8 @@ tw_status tw_preconditioner_factor(tw_preconditioner *preconditioner, bool accur
         return TW_OK;
 
     /* Every row of a likelihood has curvature, so the trouble is in the columns. */
-    if (risk->outputs == 1 && tw_loss_is(risk->loss, TW_LOSS_LIKELIHOOD) && !risk->communicator &&
-        tw_qr_is_affordable(&risk->examples.x))
+    if (risk->outputs == 1 && tw_loss_is(risk->loss, TW_LOSS_LIKELIHOOD) &&
+        !risk->examples.x.cluster && tw_qr_is_affordable(&risk->examples.x))
         return factor_by_qr(preconditioner, err);
     if (definite)
         return TW_OK;

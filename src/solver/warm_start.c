@@ -94,7 +94,7 @@ tw_status tw_warm_start(tw_stepper *stepper, tw_run *run, tw_error *err)
     const tw_objective unsampled = risk->objective;
     const int64_t size = unsampled.size;
     const int64_t every = risk->examples.x.rows / tw_max(ROWS_PER_PARAMETER * size, LEAST_ROWS);
-    if (every < FINEST_SAMPLE || risk->communicator)
+    if (every < FINEST_SAMPLE || risk->examples.x.cluster)
         return tw_run_evaluate(run, err);
 
     double *start = TW_COPY(&run->arena, double, run->parameters, size);

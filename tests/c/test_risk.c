@@ -190,11 +190,11 @@ static void conjugates_meet_fenchels_equality(void **state)
 }
 
 /* Stands for a second rank that holds the same rows. */
-static tw_status add_twin(void *context, double *values, int64_t count, tw_error *error)
+static bool add_twin(void *context, double *values, int64_t count)
 {
     ++*(int *)context;
     tw_scale(count, 2.0, values);
-    return TW_OK;
+    return true;
 }
 
 static void check_ranks(problem *p)
@@ -204,12 +204,12 @@ static void check_ranks(problem *p)
     const double weight_sum = p->risk.weight_sum;
     int reductions = 0;
     const tw_communicator pair = {.size = 2, .allreduce = add_twin, .context = &reductions};
+    tw_cluster cluster;
 
     tw_risk_free(&p->risk);
-    assert_ok(tw_risk_init(
-        &p->risk,
-        &(tw_risk_request){.examples = &p->examples, .loss = &p->loss, .communicator = &pair},
-        &err));
+    p->examples.x.cluster = tw_cluster_join(&cluster, &pair);
+    assert_ok(tw_risk_init(&p->risk, &(tw_risk_request){.examples = &p->examples, .loss = &p->loss},
+                           &err));
     assert_close(p->risk.weight_sum, 2.0 * weight_sum, 0.0);
 
     reductions = 0;
@@ -217,6 +217,7 @@ static void check_ranks(problem *p)
     assert_int_equal(reductions, 1);
     for (int64_t j = 0; j <= size; j++)
         assert_close(together[j], alone[j], 1e-15);
+    assert_ok(tw_cluster_leave(&cluster, TW_OK, &err));
 }
 
 static void a_pass_reduces_across_ranks_once(void **state)

@@ -115,7 +115,7 @@ static bool prepare_probes(tw_page *page, tw_axes *axes)
     }
     if (reads_directly(page->best->plan)) {
         *block = (tw_block){.kind = TW_BLOCK_COLUMNS, .columns = axes->count, .column = starts};
-        axes->probes.examples.x = (tw_matrix){rows, axes->count, 1, block};
+        axes->probes.examples.x = (tw_matrix){rows, axes->count, 1, block, NULL};
         return true;
     }
     const tw_data table = {.rows = rows, .column_count = axes->count, .columns = columns};
