@@ -1,6 +1,8 @@
 /*
  * Arenas own allocations that end together. A failure sticks, so a function allocates all that it
  * needs, checks once, and frees once. An arena starts as {0} and serves one thread at a time.
+ *
+ * Large blocks and buffers that the budget has no room for are spills; see base/budget.h.
  */
 #ifndef TW_BASE_MEMORY_H
 #define TW_BASE_MEMORY_H
@@ -13,9 +15,12 @@
 
 #define TW_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
+struct tw_spill;
+
 typedef struct tw_arena {
     struct tw_allocation *newest;
     bool failed;
+    bool bulk; /* its large blocks are walked row by row, so they are the first to be spilled */
 } tw_arena;
 
 /* Zeroed and aligned to a cache line; NULL on failure, never for a count of 0. */
@@ -25,6 +30,12 @@ typedef struct tw_arena {
 
 void *tw_arena_alloc(tw_arena *arena, int64_t count, size_t size);
 void *tw_arena_copy(tw_arena *arena, const void *source, int64_t count, size_t size);
+
+/* As tw_arena_alloc, but what would be spilled is NULL, without that being a failure. */
+void *tw_arena_alloc_resident(tw_arena *arena, int64_t count, size_t size);
+
+/* Seals a spill, makes it a block of the arena and returns its bytes. NULL is a failure. */
+void *tw_arena_adopt_spill(tw_arena *arena, struct tw_spill *spill);
 
 /* A terminated copy of `length` bytes, and a copy of a string, where NULL stays NULL. */
 char *tw_arena_slice(tw_arena *arena, const char *text, size_t length);
@@ -46,6 +57,8 @@ typedef struct tw_buffer {
     char *bytes;
     size_t size, capacity;
     bool failed;
+    size_t counted;         /* against the budget */
+    struct tw_spill *spill; /* which holds the bytes, or NULL */
 } tw_buffer;
 
 /* Makes room for `extra` more bytes and returns where they go, or NULL. `size` is unchanged. */

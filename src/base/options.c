@@ -11,6 +11,7 @@
 typedef enum option_kind {
     KIND_flag,
     KIND_integer,
+    KIND_bytes,
     KIND_number,
     KIND_numbers,
     KIND_text
@@ -37,6 +38,7 @@ typedef struct option_row {
 #define FRACTION .range = {0, 1, true, true, "above 0 and below 1"}
 #define DECAY .range = {0, 1, false, true, "at least 0 and below 1"}
 #define BETWEEN(least, most) .range = {least, most, false, false, "from " #least " to " #most}
+#define MEMORY_SIZE .range = {0x1p24, 0x1p50, false, false, "from 16M to 1024T"}
 #define OR_CV .takes_cv = true
 #define LETTER(flag) .info.letter = (flag)
 #define VALUE(word) .info.value_name = (word)
@@ -138,6 +140,29 @@ static tw_status parse_integer(const option_row *row, const char *text, int64_t 
     return TW_OK;
 }
 
+/* "500M", "1.5 GB" or "2GiB", all in powers of 1024, or a number of bytes. */
+static tw_status parse_bytes(const option_row *row, const char *text, int64_t *bytes, tw_error *err)
+{
+    static const char UNITS[] = "KkMmGgTt";
+    double value = 0.0;
+    const char *rest = tw_number_scan(text, text + strlen(text), &value);
+
+    rest = rest ? rest + strspn(rest, " ") : "?";
+    const char *unit = *rest ? strchr(UNITS, *rest) : NULL;
+    if (unit) {
+        value = ldexp(value, 10 * (1 + (int)(unit - UNITS) / 2));
+        rest += rest[1] == 'i' ? 2 : 1;
+    }
+    if (*rest && !tw_is(rest, "B") && !tw_is(rest, "b"))
+        return TW_FAIL(err, TW_ERROR_USAGE, "--%s takes a size such as 500M or 2G, not '%s'",
+                       row->info.name, text);
+    if (!(value >= row->range.least && value <= row->range.most))
+        return TW_FAIL(err, TW_ERROR_USAGE, "--%s must be %s, not %s", row->info.name,
+                       row->range.words, text);
+    *bytes = (int64_t)value;
+    return TW_OK;
+}
+
 static tw_status parse_numbers(const option_row *row, const char *text, tw_arena *arena,
                                tw_numbers *list, tw_error *err)
 {
@@ -197,6 +222,8 @@ static tw_status assign(tw_options *options, const option_row *row, const char *
         return TW_FAIL(err, TW_ERROR_USAGE, "--%s needs a value", row->info.name);
     if (row->kind == KIND_integer)
         return parse_integer(row, text, field, err);
+    if (row->kind == KIND_bytes)
+        return parse_bytes(row, text, field, err);
     if (row->kind == KIND_number)
         return parse_number(row, text, strlen(text), field, err);
     if (row->kind == KIND_numbers)
@@ -213,7 +240,7 @@ static void fill_defaults(void)
         void *field = (char *)&defaults + row->offset;
         if (row->info.preset)
             assign(&defaults, row, row->info.preset, NULL);
-        else if (row->kind == KIND_integer)
+        else if (row->kind == KIND_integer || row->kind == KIND_bytes)
             *(int64_t *)field = -1;
         else if (row->kind == KIND_number)
             *(double *)field = NAN;

@@ -16,6 +16,7 @@ typedef struct tw_numbers {
 /* An option with no preset that was not given is false, -1, NaN, an empty list or NULL. */
 typedef bool tw_option_flag;
 typedef int64_t tw_option_integer;
+typedef int64_t tw_option_bytes;
 typedef double tw_option_number;
 typedef tw_numbers tw_option_numbers;
 typedef const char *tw_option_text;

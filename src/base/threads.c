@@ -3,7 +3,7 @@
 #include <omp.h>
 #include <pthread.h>
 
-#include "base/memory.h"
+#include "base/budget.h"
 
 /* Less than this takes about as long as waking a thread. */
 static const double WORK_PER_THREAD = 5e4;
@@ -43,9 +43,13 @@ void tw_parallel(int parts, tw_task task, void *context)
         task(context, 0, 1);
         return;
     }
+    tw_budget *budget = tw_budget_current();
 #pragma omp parallel for schedule(static, 1) num_threads(parts) if (!forked)
-    for (int part = 0; part < parts; part++)
+    for (int part = 0; part < parts; part++) {
+        tw_budget *own = tw_budget_adopt(budget);
         task(context, part, parts);
+        tw_budget_adopt(own);
+    }
 }
 
 tw_range tw_share(int64_t count, int64_t grain, int part, int parts)

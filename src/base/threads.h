@@ -10,7 +10,7 @@ typedef struct tw_range {
 
 /*
  * Sets how many threads the calling thread's work may use, BLAS included; 0 keeps the default.
- * Each public entry point calls it, and again with the value returned before it leaves.
+ * Returns the count before, which is to be restored.
  */
 int tw_threads_use(int64_t count);
 

@@ -1,5 +1,5 @@
 /* Reading files for a fit or for a model. */
-#include "base/threads.h"
+#include "base/budget.h"
 #include "model/model.h"
 #include "prepare/request.h"
 
@@ -12,7 +12,8 @@ static tw_status read_files(const tw_plan *plan, const char *const *paths, int c
     tw_read_request request;
     tw_cluster cluster;
     tw_options joined = *options;
-    const int threads = tw_threads_use(options->threads);
+    tw_budget budget;
+    tw_budget_enter(&budget, options);
 
     *data = NULL;
     joined.cluster = tw_cluster_join(&cluster, &options->communicator);
@@ -20,12 +21,12 @@ static tw_status read_files(const tw_plan *plan, const char *const *paths, int c
                 : tw_request_for_fit(options, &arena, &request, err));
     TW_TRY(tw_read_table(paths, count, &request, &joined, data, err));
 done:
+    status = tw_budget_leave(&budget, status, err);
     status = tw_cluster_leave(joined.cluster, status, err);
     if (status != TW_OK) {
         tw_data_free(*data);
         *data = NULL;
     }
-    tw_threads_use(threads);
     tw_arena_free(&arena);
     return status;
 }

@@ -1,6 +1,6 @@
 #include "model/evaluate.h"
 
-#include "base/threads.h"
+#include "base/budget.h"
 #include "model/loss_choice.h"
 #include "model/predict.h"
 
@@ -41,7 +41,8 @@ tw_status tw_evaluate(const tw_model *model, const tw_data *data, const tw_optio
                       tw_findings **findings, tw_error *err)
 {
     options = tw_options_or_defaults(options);
-    const int threads = tw_threads_use(options->threads);
+    tw_budget budget;
+    tw_budget_enter(&budget, options);
     tw_status status = TW_OK;
     tw_own_findings own = {.shown.rows_read = data->rows};
     tw_loss loss;
@@ -57,6 +58,6 @@ tw_status tw_evaluate(const tw_model *model, const tw_data *data, const tw_optio
     own.shown.metrics = tw_keep_metrics(&metrics, &own.arena, &own.shown.metric_count);
     own.shown.rows_used = trial.rows_used;
 done:
-    tw_threads_use(threads);
+    status = tw_budget_leave(&budget, status, err);
     return tw_findings_hand_over(&own, status, findings, err);
 }

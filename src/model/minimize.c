@@ -1,7 +1,7 @@
 #include <math.h>
 
+#include "base/budget.h"
 #include "base/text.h"
-#include "base/threads.h"
 #include "base/vector.h"
 #include "model/drive.h"
 #include "model/formula.h"
@@ -151,7 +151,8 @@ tw_status tw_minimize(const tw_problem *problem, const tw_options *options, tw_m
     tw_model *model = NULL;
 
     options = tw_options_or_defaults(options);
-    const int callers_threads = tw_threads_use(options->threads);
+    tw_budget budget;
+    tw_budget_enter(&budget, options);
     TW_TRY(tw_model_new(&model, err));
     TW_TRY(minimize(problem, options, model, &arena, err));
     *result = model;
@@ -159,6 +160,5 @@ tw_status tw_minimize(const tw_problem *problem, const tw_options *options, tw_m
 done:
     tw_model_free(model);
     tw_arena_free(&arena);
-    tw_threads_use(callers_threads);
-    return status;
+    return tw_budget_leave(&budget, status, err);
 }

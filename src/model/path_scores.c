@@ -1,6 +1,6 @@
 #include <thalweg/diagnostics.h>
 
-#include "base/threads.h"
+#include "base/budget.h"
 #include "model/predict.h"
 
 tw_status tw_path_scores(const tw_model *model, const tw_data *data, const tw_options *options,
@@ -17,10 +17,10 @@ tw_status tw_path_scores(const tw_model *model, const tw_data *data, const tw_op
     stacked.info.coef = path->coef;
 
     options = tw_options_or_defaults(options);
-    const int callers_threads = tw_threads_use(options->threads);
+    tw_budget budget;
+    tw_budget_enter(&budget, options);
     int64_t rows_used = 0;
     const tw_status status =
         tw_model_score_table(&stacked, data, options, scores, &rows_used, NULL, err);
-    tw_threads_use(callers_threads);
-    return status;
+    return tw_budget_leave(&budget, status, err);
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/budget.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "base/vector.h"
@@ -136,7 +137,8 @@ tw_status tw_predict(const tw_model *model, const tw_data *data, const tw_option
                      double *out, tw_findings **findings, tw_error *err)
 {
     options = tw_options_or_defaults(options);
-    const int threads = tw_threads_use(options->threads);
+    tw_budget budget;
+    tw_budget_enter(&budget, options);
     const int64_t numbers = data->rows * model->info.outputs;
     const bool classify = tw_is(options->kind, "class");
     tw_status status = TW_OK;
@@ -160,6 +162,6 @@ tw_status tw_predict(const tw_model *model, const tw_data *data, const tw_option
 done:
     tw_tally_close(&tally, &own.notes);
     tw_arena_free(&scratch);
-    tw_threads_use(threads);
+    status = tw_budget_leave(&budget, status, err);
     return tw_findings_hand_over(&own, status, findings, err);
 }

@@ -1,6 +1,7 @@
 /* Predictions from text: one row of fields, or files streamed to CSV. */
 #include <math.h>
 
+#include "base/budget.h"
 #include "base/number.h"
 #include "base/output.h"
 #include "base/text.h"
@@ -183,7 +184,8 @@ tw_status tw_predict_files(const tw_model *model, const char *const *paths, int 
                            tw_error *err)
 {
     options = tw_options_or_defaults(options);
-    const int threads = tw_threads_use(options->threads);
+    tw_budget budget;
+    tw_budget_enter(&budget, options);
     const bool classify = tw_is(options->kind, "class");
     tw_status status = TW_OK;
     tw_arena arena = {0};
@@ -215,6 +217,6 @@ done:
     tw_buffer_free(&s.scores);
     tw_tally_close(&s.tally, &s.found.notes);
     tw_arena_free(&arena);
-    tw_threads_use(threads);
+    status = tw_budget_leave(&budget, status, err);
     return tw_findings_hand_over(&s.found, status, findings, err);
 }

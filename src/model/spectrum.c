@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <thalweg/diagnostics.h>
 
-#include "base/threads.h"
+#include "base/budget.h"
 #include "base/vector.h"
 #include "matrix/gram.h"
 #include "matrix/moments.h"
@@ -294,7 +294,8 @@ static tw_status analyse(const tw_data *data, const tw_options *options, bool re
 {
     tw_status status = TW_OK;
     spectrum of = {.options = tw_options_or_defaults(options)};
-    const int callers_threads = tw_threads_use(of.options->threads);
+    tw_budget budget;
+    tw_budget_enter(&budget, of.options);
     double *result = NULL;
 
     TW_TRY(spectrum_init(&of, data, err));
@@ -309,8 +310,7 @@ done:
     tw_design_free(&of.design);
     tw_plan_free(of.plan);
     tw_arena_free(&of.arena);
-    tw_threads_use(callers_threads);
-    return status;
+    return tw_budget_leave(&budget, status, err);
 }
 
 tw_status tw_singular_values(const tw_data *data, const tw_options *options, double **values,

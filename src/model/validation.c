@@ -8,8 +8,8 @@
 #include <thalweg/fit.h>
 #include <unistd.h>
 
+#include "base/budget.h"
 #include "base/text.h"
-#include "base/threads.h"
 #include "model/evaluate.h"
 #include "model/folds.h"
 #include "model/likelihood.h"
@@ -269,7 +269,8 @@ tw_status tw_fit(const tw_data *data, const tw_options *options, tw_model **mode
 {
     tw_status status = TW_OK;
     tw_fitting fitting = {.data = data, .options = *tw_options_or_defaults(options)};
-    const int callers_threads = tw_threads_use(fitting.options.threads);
+    tw_budget budget;
+    tw_budget_enter(&budget, &fitting.options);
     const char *test = fitting.options.test;
     tw_arena arena = {0};
     tw_buffer metrics = {0};
@@ -292,6 +293,5 @@ done:
     tw_buffer_free(&metrics);
     tw_fitting_free(&fitting);
     tw_arena_free(&arena);
-    tw_threads_use(callers_threads);
-    return status;
+    return tw_budget_leave(&budget, status, err);
 }

@@ -28,6 +28,7 @@ static void work(void *context, int part, int parts)
     shift *own = &team->shifts[part];
 
     own->worker.err = &own->err;
+    own->worker.design.bulk = true;
     while (own->status == TW_OK && (own->index = team->next++) < team->count)
         own->status = team->step(team->job, own->index, &own->worker);
 }

@@ -1,9 +1,9 @@
 /* The report: the page's template, with plotly.js and the data of its panels put in. */
 #include <math.h>
 
+#include "base/budget.h"
 #include "base/output.h"
 #include "base/text.h"
-#include "base/threads.h"
 #include "report/assets.h"
 #include "report/estimates.h"
 #include "report/panels/panels.h"
@@ -74,7 +74,8 @@ static tw_status print_data(const tw_report *report, const tw_options *options, 
 {
     tw_status status = TW_OK;
     tw_page page = {.report = report, .options = options, .root = json_object()};
-    const int callers_threads = tw_threads_use(options->threads);
+    tw_budget budget;
+    tw_budget_enter(&budget, options);
 
     TW_TRY(tw_page_add_runs(&page, err));
     if (report->data)
@@ -91,8 +92,7 @@ done:
     tw_subset_free(&page.sample);
     tw_fitting_free(&page.fitting);
     tw_arena_free(&page.arena);
-    tw_threads_use(callers_threads);
-    return status;
+    return tw_budget_leave(&budget, status, err);
 }
 
 /* Copies the template up to `marker`, and returns what follows it. */
