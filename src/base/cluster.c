@@ -132,7 +132,22 @@ tw_status tw_cluster_gather(tw_cluster *cluster, const void *own, int64_t size, 
         memmove(all->bytes + all->starts[r], all->bytes + r * longest, (size_t)all->starts[r + 1]);
         all->starts[r + 1] += all->starts[r];
     }
+    all->size = all->starts[ranks];
     return TW_OK;
+}
+
+tw_status tw_cluster_or(tw_cluster *cluster, uint8_t *flags, int64_t count, tw_error *err)
+{
+    if (!cluster)
+        return TW_OK;
+
+    tw_arena arena = {0};
+    tw_gathered all;
+    const tw_status status = tw_cluster_gather(cluster, flags, count, &arena, &all, err);
+    for (int64_t at = 0; status == TW_OK && at < all.size; at++)
+        flags[at % count] |= (uint8_t)all.bytes[at];
+    tw_arena_free(&arena);
+    return status;
 }
 
 /* A sum in which each rank fills a slot of its own is a gather that needs no memory. */

@@ -61,6 +61,14 @@ static inline bool tw_cluster_any(tw_cluster *cluster, bool holds)
 /* The largest of the ranks' values that are not NaN. */
 double tw_cluster_max(tw_cluster *cluster, double value);
 
+static inline double tw_cluster_min(tw_cluster *cluster, double value)
+{
+    return -tw_cluster_max(cluster, -value);
+}
+
+/* Replaces `flags` with their bitwise or over all ranks. */
+tw_status tw_cluster_or(tw_cluster *cluster, uint8_t *flags, int64_t count, tw_error *err);
+
 /* The sum of `count` over the ranks before this one. */
 int64_t tw_cluster_before(tw_cluster *cluster, int64_t count);
 
@@ -69,6 +77,7 @@ typedef struct tw_gathered {
     char *bytes;
     int64_t *starts;
     int ranks;
+    int64_t size;
 } tw_gathered;
 
 tw_status tw_cluster_gather(tw_cluster *cluster, const void *own, int64_t size, tw_arena *arena,

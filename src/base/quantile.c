@@ -1,10 +1,11 @@
 #include "base/quantile.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/random.h"
 
-enum { LEAST_WORTH_SAMPLING = 2048, LARGEST_SAMPLE = 4096 };
+enum { LEAST_WORTH_SAMPLING = 2048, LARGEST_SAMPLE = 4096, BIN_BITS = 11, BINS = 1 << BIN_BITS };
 
 typedef tw_weighted item;
 
@@ -56,6 +57,63 @@ static double select_weight(item *items, int64_t count, double wanted)
     return pivot;
 }
 
+/* Whole numbers in the order of the values. */
+static uint64_t key_of(double value)
+{
+    uint64_t bits = 0;
+    value += 0.0; /* -0 becomes 0 */
+    memcpy(&bits, &value, sizeof bits);
+    return bits >> 63 ? ~bits : bits | UINT64_C(1) << 63;
+}
+
+/* The first bin that reaches `wanted`, which becomes what is wanted of that bin. */
+static uint64_t choose_bin(const double *bins, double *wanted)
+{
+    uint64_t chosen = 0;
+    for (uint64_t b = 1; b < BINS && !(bins[chosen] > 0.0 && *wanted <= bins[chosen]); b++) {
+        if (bins[b] > 0.0) {
+            *wanted -= bins[chosen];
+            chosen = b;
+        }
+    }
+    return chosen;
+}
+
+/* Selects by ever finer histograms, since those add up across ranks: six rounds at most. */
+static double select_across(tw_cluster *cluster, const tw_bracket *bracket, int64_t count,
+                            double wanted)
+{
+    item *items = bracket->inside;
+    uint64_t first = key_of(bracket->low);
+    int shift = 64 - __builtin_clzll((key_of(bracket->high) - first) | 1);
+    double ceiling = INFINITY;
+    double weight = 0.0;
+
+    while (shift > 0) {
+        double bins[BINS] = {0};
+        shift = (int)tw_max(shift - BIN_BITS, 0);
+        for (int64_t i = 0; i < count; i++)
+            bins[(key_of(items[i].value) - first) >> shift] += items[i].weight;
+        tw_cluster_add(cluster, bins, BINS, NULL);
+
+        const uint64_t chosen = choose_bin(bins, &wanted);
+        int64_t kept = 0;
+        for (int64_t i = 0; i < count; i++) {
+            const uint64_t bin = (key_of(items[i].value) - first) >> shift;
+            if (bin == chosen)
+                items[kept++] = items[i];
+            else if (bin > chosen && items[i].value < ceiling)
+                ceiling = items[i].value;
+        }
+        count = kept;
+        first += chosen << shift;
+        weight = bins[chosen];
+    }
+    const double pivot = tw_cluster_max(cluster, count > 0 ? items[0].value : NAN);
+    ceiling = wanted == weight ? tw_cluster_min(cluster, ceiling) : INFINITY;
+    return isinf(ceiling) ? pivot : 0.5 * pivot + 0.5 * ceiling;
+}
+
 /* Narrows the bracket to where a sample puts the quantile, give or take three deviations. */
 static void guess_bracket(const double *values, const double *weights, int64_t count, double share,
                           tw_bracket *bracket)
@@ -85,8 +143,20 @@ static void guess_bracket(const double *values, const double *weights, int64_t c
         bracket->high = select_weight(copy, kept, share * total + margin);
 }
 
-tw_status tw_quantile(const double *values, const double *weights, int64_t count, double share,
-                      double *quantile, tw_error *err)
+/* Leaves the weights outside the bracket as sums over all ranks. */
+static void weigh(tw_cluster *cluster, const double *values, const double *weights, int64_t count,
+                  tw_bracket *bracket)
+{
+    TW_PICK(tw_bracketing)->weigh(count, values, weights, bracket);
+
+    double outside[] = {bracket->below, bracket->above};
+    tw_cluster_add(cluster, outside, TW_COUNT(outside), &bracket->total);
+    bracket->below = outside[0];
+    bracket->above = outside[1];
+}
+
+tw_status tw_cluster_quantile(tw_cluster *cluster, const double *values, const double *weights,
+                              int64_t count, double share, double *quantile, tw_error *err)
 {
     tw_arena arena = {0};
     item *items = TW_NEW(&arena, item, count + 2);
@@ -96,13 +166,16 @@ tw_status tw_quantile(const double *values, const double *weights, int64_t count
     TW_CHECK(tw_arena_check(&arena, err));
     if (count >= LEAST_WORTH_SAMPLING)
         guess_bracket(values, weights, count, share, &bracket);
-    TW_PICK(tw_bracketing)->weigh(count, values, weights, &bracket);
+    /* The quantile of all ranks lies between their own. */
+    bracket.low = tw_cluster_min(cluster, bracket.low);
+    bracket.high = tw_cluster_max(cluster, bracket.high);
+    weigh(cluster, values, weights, count, &bracket);
 
     const double wanted = share * bracket.total;
     if ((bracket.below > 0.0 && wanted <= bracket.below) ||
         (bracket.above > 0.0 && wanted >= bracket.total - bracket.above)) {
         bracket = everything;
-        TW_PICK(tw_bracketing)->weigh(count, values, weights, &bracket);
+        weigh(cluster, values, weights, count, &bracket);
     }
 
     int64_t kept = bracket.inside_count;
@@ -110,7 +183,14 @@ tw_status tw_quantile(const double *values, const double *weights, int64_t count
         items[kept++] = (item){bracket.low, bracket.at_low};
     if (bracket.at_high > 0.0 && bracket.high > bracket.low)
         items[kept++] = (item){bracket.high, bracket.at_high};
-    *quantile = select_weight(items, kept, wanted - bracket.below);
+    *quantile = cluster ? select_across(cluster, &bracket, kept, wanted - bracket.below)
+                        : select_weight(items, kept, wanted - bracket.below);
     tw_arena_free(&arena);
     return TW_OK;
+}
+
+tw_status tw_quantile(const double *values, const double *weights, int64_t count, double share,
+                      double *quantile, tw_error *err)
+{
+    return tw_cluster_quantile(NULL, values, weights, count, share, quantile, err);
 }

@@ -2,8 +2,8 @@
 #ifndef TW_BASE_QUANTILE_H
 #define TW_BASE_QUANTILE_H
 
+#include "base/cluster.h"
 #include "base/isa.h"
-#include "base/memory.h"
 
 /*
  * The least value with at least `share` of the weight at or below it; where exactly that share is,
@@ -12,6 +12,10 @@
  */
 tw_status tw_quantile(const double *values, const double *weights, int64_t count, double share,
                       double *quantile, tw_error *err);
+
+/* The same over all ranks' values, none of which leaves its rank. */
+tw_status tw_cluster_quantile(tw_cluster *cluster, const double *values, const double *weights,
+                              int64_t count, double share, double *quantile, tw_error *err);
 
 typedef struct tw_weighted {
     double value, weight;

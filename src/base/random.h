@@ -32,4 +32,7 @@ static inline double tw_random_uniform(tw_random *random)
 double tw_random_normal(tw_random *random);
 void tw_random_shuffle(tw_random *random, int64_t *items, int64_t count);
 
+/* Where item `index` goes in a shuffle of `count` items that is never stored. */
+int64_t tw_random_place(uint64_t seed, int64_t index, int64_t count);
+
 #endif

@@ -116,8 +116,10 @@ tw_status tw_examine_loss(const tw_loss *loss, const tw_examples *examples, tw_e
     double *scratch = TW_NEW(&arena, double, loss->scratch_size);
 
     TW_TRY(tw_arena_check(&arena, err));
-    lay_out(probe, examples);
-    if (!finds_jump(loss, probe, scratch))
+    if (examples->x.rows > 0)
+        lay_out(probe, examples);
+    if (!tw_cluster_any(examples->x.cluster,
+                        examples->x.rows > 0 && finds_jump(loss, probe, scratch)))
         tw_loss_declare_smooth(loss);
     if (loss->type->check)
         status = loss->type->check(loss, err);

@@ -27,7 +27,7 @@ tw_status tw_absorbed_init(tw_absorbed *absorbed, const tw_matrix *x, const tw_o
 
     *absorbed = (tw_absorbed){
         .factor = factor,
-        .others = {.rows = x->rows, .columns = others, .blocks = blocks},
+        .others = tw_matrix_of(x, others, 0, blocks),
         .diagonal = TW_NEW(arena, double, x->columns),
         .roots = TW_NEW(arena, double, factor->columns),
         .cross = TW_NEW(arena, double, (factor->columns * others)),
@@ -76,6 +76,8 @@ static void sum_levels(tw_absorbed *absorbed, const tw_absorbed_job *job)
         for (int64_t row = run.begin; row < run.end; row++)
             add_row(absorbed, row, job->weights ? scale * job->weights[row] : scale);
     }
+    tw_cluster_add(absorbed->others.cluster, absorbed->cross, levels * others, NULL);
+    tw_cluster_add(absorbed->others.cluster, absorbed->diagonal + absorbed->first, levels, NULL);
     for (int64_t level = 0; level < levels; level++) {
         const int64_t j = absorbed->first + level;
         const double pivot = absorbed->diagonal[j] + (job->ridge ? job->ridge[j] : 0.0);

@@ -141,7 +141,7 @@ static tw_status copy_sparse(request *job, tw_arena *arena, tw_error *err)
 {
     tw_status status = TW_OK;
     tw_arena scratch = {0};
-    const tw_matrix alone = {job->rows, job->block->columns, 1, job->block, NULL};
+    const tw_matrix alone = {.rows = job->rows, .block_count = 1, .blocks = job->block};
     const int parts = tw_threads_for((double)tw_matrix_entries(&alone));
 
     if (job->rows > UINT32_MAX)

@@ -20,8 +20,8 @@ double tw_gram_work(const tw_matrix *x)
     double dense = 0.0;
     for (int64_t b = 0; b < x->block_count; b++)
         dense += is_sparse(&x->blocks[b]) ? 0.0 : (double)x->blocks[b].columns;
-    const double rows = (double)tw_max(x->rows, 1);
-    const double sparse = (double)tw_matrix_entries(x) / rows - dense;
+    const double rows = (double)tw_max(tw_all_rows(x), 1);
+    const double sparse = (double)tw_all_entries(x) / rows - dense;
 
     /* Measured against a pass, which waits for memory: packed products are ten times cheaper. */
     return rows * (dense * (dense / 20.0 + 0.5) + sparse * (dense / 2.0 + sparse + 4.0) + 4.0);

@@ -18,6 +18,15 @@ int64_t tw_matrix_entries(const tw_matrix *x)
     return entries;
 }
 
+int64_t tw_all_entries(const tw_matrix *x)
+{
+    int64_t entries = 0;
+    for (const tw_block *block = x->blocks; block < x->blocks + x->block_count; block++)
+        entries += block->starts ? block_entries(block, x->rows) + block->other_entries
+                                 : block_entries(block, tw_all_rows(x));
+    return entries;
+}
+
 static void set_index(void *indices, tw_index_type type, int64_t at, int64_t value)
 {
     if (type == TW_INT32)
@@ -59,7 +68,8 @@ static tw_status transpose(tw_block *block, int64_t rows, tw_arena *arena, tw_er
                         .values = values,
                         .indices = indices,
                         .starts = starts,
-                        .index_type = to};
+                        .index_type = to,
+                        .other_entries = block->other_entries};
     return TW_OK;
 }
 
@@ -79,11 +89,7 @@ tw_status tw_matrix_view(const tw_matrix *x, bool intercept, const double *centr
         if (block->kind == TW_BLOCK_CSC)
             TW_CHECK(transpose(block, x->rows, arena, err));
     }
-    *view = (tw_matrix){.rows = x->rows,
-                        .columns = x->columns + intercept,
-                        .block_count = x->block_count + intercept,
-                        .blocks = blocks,
-                        .cluster = x->cluster};
+    *view = tw_matrix_of(x, x->columns + intercept, x->block_count + intercept, blocks);
     return TW_OK;
 }
 

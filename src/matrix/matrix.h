@@ -29,6 +29,7 @@ typedef struct tw_block {
     const void *indices;       /* CSR, CSC */
     const void *starts;        /* CSR, CSC */
     tw_index_type index_type;  /* CSR, CSC */
+    int64_t other_entries;     /* CSR, CSC: how many non-zeros the other ranks hold */
 
     /* ROWS, COLUMNS: subtracted from each column as it is read; NULL for nothing. */
     const double *centre;
@@ -40,7 +41,21 @@ typedef struct tw_matrix {
     int64_t block_count;
     const tw_block *blocks;
     tw_cluster *cluster; /* holds the other rows: sums over rows then cover them all */
+    int64_t other_rows;
 } tw_matrix;
+
+/* All ranks must make the same choices, so those go by this and tw_all_entries. */
+static inline int64_t tw_all_rows(const tw_matrix *x)
+{
+    return x->rows + x->other_rows;
+}
+
+/* Other columns over the same rows. */
+static inline tw_matrix tw_matrix_of(const tw_matrix *x, int64_t columns, int64_t block_count,
+                                     const tw_block *blocks)
+{
+    return (tw_matrix){x->rows, columns, block_count, blocks, x->cluster, x->other_rows};
+}
 
 /* Rows to learn from. A row of weight 0 has no effect, whatever finite values it holds. */
 typedef struct tw_examples {
@@ -72,8 +87,9 @@ static inline double tw_code_presence(int32_t code)
     return PRESENCE[code >= 0];
 }
 
-/* How many values the matrix stores. */
+/* How many values the matrix stores: here, and on all ranks. */
 int64_t tw_matrix_entries(const tw_matrix *x);
+int64_t tw_all_entries(const tw_matrix *x);
 
 /* The same matrix with each CSC block copied to CSR. Whatever walks rows needs this form. */
 tw_status tw_matrix_by_rows(const tw_matrix *x, tw_arena *arena, tw_matrix *by_rows, tw_error *err);

@@ -22,7 +22,7 @@ static void choose_probes(const tw_examples *examples, int64_t probes[PROBES])
 
     for (int probe = 0; probe < PROBES; probe++) {
         int64_t row = (2 * probe + 1) * rows / (2 * (int64_t)PROBES);
-        for (int64_t tried = 0; examples->weight && examples->weight[row] == 0.0 && tried < rows;
+        for (int64_t tried = 0; tried < rows && examples->weight && examples->weight[row] == 0.0;
              tried++)
             row = row + 1 < rows ? row + 1 : 0;
         probes[probe] = row;
@@ -35,18 +35,24 @@ void tw_rough_centres(const tw_examples *examples, double *centre)
     int64_t probes[PROBES];
 
     choose_probes(examples, probes);
+    const bool able = x->rows > 0 && (!examples->weight || examples->weight[probes[0]] > 0.0);
+    const bool chooses = tw_cluster_before(x->cluster, able) == 0 && able;
+    double *next = centre;
+
     tw_zero(x->columns, centre);
-    for (const tw_block *block = x->blocks; block < x->blocks + x->block_count; block++) {
+    for (const tw_block *block = x->blocks; chooses && block < x->blocks + x->block_count;
+         block++) {
         for (int64_t j = 0; tw_block_is_dense(block) && j < block->columns; j++) {
             double seen[PROBES];
             for (int probe = 0; probe < PROBES; probe++)
                 seen[probe] = tw_dense_at(block, probes[probe], j);
             /* Tukey's ninther. */
-            centre[j] = median_of_three((double[]){median_of_three(seen), median_of_three(seen + 3),
-                                                   median_of_three(seen + 6)});
+            next[j] = median_of_three((double[]){median_of_three(seen), median_of_three(seen + 3),
+                                                 median_of_three(seen + 6)});
         }
-        centre += block->columns;
+        next += block->columns;
     }
+    tw_cluster_add(x->cluster, centre, x->columns, NULL);
 }
 
 double tw_weight_sum(const tw_examples *examples)

@@ -23,14 +23,15 @@ static int64_t choose_tile_rows(const tw_matrix *x, int64_t entries)
 }
 
 /* A sparse entry costs four dense ones; further outputs of a dense one wait for no memory. */
-static double pass_work(const tw_matrix *x, int64_t outputs, int64_t entries)
+static double pass_work(const tw_matrix *x, int64_t outputs)
 {
+    const int64_t rows = tw_all_rows(x);
     int64_t dense = 0;
     for (int64_t b = 0; b < x->block_count; b++)
         if (x->blocks[b].kind != TW_BLOCK_CODES && x->blocks[b].kind != TW_BLOCK_CSR)
-            dense += x->rows * x->blocks[b].columns;
+            dense += rows * x->blocks[b].columns;
     return (double)dense * (1.0 + 0.15 * (double)(outputs - 1)) +
-           (double)outputs * (double)(4 * (entries - dense) + TW_LOSS_WORK * x->rows);
+           (double)outputs * (double)(4 * (tw_all_entries(x) - dense) + TW_LOSS_WORK * rows);
 }
 
 static int64_t sums_stride(const tw_pass *pass)
@@ -44,7 +45,7 @@ tw_status tw_pass_init(tw_pass *pass, const tw_matrix *x, int64_t outputs, tw_ar
     const int64_t entries = tw_matrix_entries(x);
 
     *pass = (tw_pass){.x = x, .outputs = outputs, .tile_rows = choose_tile_rows(x, entries)};
-    pass->work = pass_work(x, outputs, entries);
+    pass->work = pass_work(x, outputs);
     /* Each further part has a row of sums to clear and add, which its share must outweigh. */
     pass->parts = (int)tw_min(tw_threads_for(pass->work), 1 + entries / tw_max(x->columns, 1));
     pass->scores = TW_NEW(arena, double, (pass->parts * outputs * pass->tile_rows + pass->parts));

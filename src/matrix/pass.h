@@ -38,7 +38,7 @@ typedef struct tw_pass {
     const tw_matrix *x;
     int64_t outputs;
     int64_t tile_rows;
-    double work; /* what a pass costs, where a dense entry costs 1 */
+    double work; /* what a pass costs all ranks, where a dense entry costs 1 */
     int parts;
     double *scores;
     double *sums;   /* of the parts after the first */

@@ -60,6 +60,26 @@ static void absorb_share(void *context, int number, int parts)
         absorb(part, size, part->tile, count);
 }
 
+/* Every rank absorbs every rank's triangle, in the same order, and so ends with the same bits. */
+static tw_status absorb_ranks(tw_cluster *cluster, const qr_part *part, int64_t size,
+                              tw_arena *arena, tw_error *err)
+{
+    const double *own = TW_COPY(arena, double, part->r, (size * size));
+    double *received = TW_NEW(arena, double, (size * size));
+    TW_CHECK(tw_arena_check(arena, err));
+
+    tw_zero(size * size, part->r);
+    for (int rank = 0; rank < cluster->size; rank++) {
+        if (rank == cluster->rank)
+            tw_copy(size * size, own, received);
+        else
+            tw_zero(size * size, received);
+        tw_cluster_add(cluster, received, size * size, NULL);
+        absorb(part, size, received, size);
+    }
+    return tw_cluster_check(cluster, err);
+}
+
 /* Rotates what row `j` holds of later columns into their own rows, and leaves it zero. */
 static void dissolve_row(tw_triangle *triangle, int64_t j)
 {
@@ -115,6 +135,7 @@ tw_status tw_triangle_from_rows(tw_triangle *triangle, const tw_qr_job *job, tw_
 {
     const int64_t size = triangle->size;
     const int64_t rows = job->x->rows;
+    tw_cluster *cluster = job->x->cluster;
     if (size == 0)
         return TW_OK;
 
@@ -137,7 +158,7 @@ tw_status tw_triangle_from_rows(tw_triangle *triangle, const tw_qr_job *job, tw_
     TW_TRY(tw_arena_check(&arena, err));
 
     tw_zero(size * size, triangle->r);
-    for (int64_t j = 0; job->ridge && j < size; j++)
+    for (int64_t j = 0; job->ridge && (!cluster || cluster->rank == 0) && j < size; j++)
         triangle->r[j * size + j] = sqrt(job->ridge[j]);
     for (int64_t begin = 0; begin < rows; begin += round_rows) {
         TW_TRY(tw_progress(job->options, "fitting", NAN, err));
@@ -146,6 +167,8 @@ tw_status tw_triangle_from_rows(tw_triangle *triangle, const tw_qr_job *job, tw_
     }
     for (int p = 1; p < parts; p++)
         absorb(&round.part[0], size, round.part[p].r, size);
+    if (cluster)
+        TW_TRY(absorb_ranks(cluster, round.part, size, &arena, err));
     skip_dependent(triangle, job);
 done:
     tw_arena_free(&arena);

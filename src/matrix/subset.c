@@ -152,7 +152,7 @@ tw_status tw_subset_columns(const tw_matrix *from, const int64_t *place, int64_t
                         .indices = indices,
                         .starts = starts,
                         .index_type = TW_INT64};
-    *to = (tw_matrix){from->rows, count, 1, block, from->cluster};
+    *to = tw_matrix_of(from, count, 1, block);
     return TW_OK;
 }
 

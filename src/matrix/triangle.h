@@ -44,9 +44,9 @@ tw_status tw_triangle_from_rows(tw_triangle *triangle, const tw_qr_job *job, tw_
 /* QR does dense arithmetic whatever the layout, which a large sparse matrix cannot afford. */
 static inline bool tw_qr_is_affordable(const tw_matrix *x)
 {
-    const double dense_work = (double)x->rows * (double)x->columns * (double)x->columns;
+    const double dense_work = (double)tw_all_rows(x) * (double)x->columns * (double)x->columns;
     return dense_work < 2e11 ||
-           4.0 * (double)tw_matrix_entries(x) > (double)x->rows * (double)x->columns;
+           4.0 * (double)tw_all_entries(x) > (double)tw_all_rows(x) * (double)x->columns;
 }
 
 /* Whether a Cholesky factor has kept enough digits for its inverse to be reported. */

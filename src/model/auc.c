@@ -55,18 +55,27 @@ static void sort_by_score(ranked *items, int64_t count)
 }
 
 /* Fits the bins to where most scores lie. A poor guess costs only time. */
-static void place_bins(histogram *h)
+static tw_status place_bins(histogram *h, tw_arena *arena, tw_error *err)
 {
+    const int64_t draws = h->rows->x.rows > 0 ? SAMPLE : 0;
     tw_random random = {0};
-    ranked sample[SAMPLE];
-    for (int i = 0; i < SAMPLE; i++) {
+    ranked own[SAMPLE];
+    tw_gathered all;
+
+    for (int i = 0; i < draws; i++) {
         const double score = h->scores[tw_random_below(&random, h->rows->x.rows)];
-        sample[i] = (ranked){isfinite(score) ? score : 0.0, 0.0};
+        own[i] = (ranked){isfinite(score) ? score : 0.0, 0.0};
     }
-    sort_by_score(sample, SAMPLE);
-    const double spread = sample[SAMPLE * 7 / 8].score - sample[SAMPLE / 8].score;
-    h->centre = sample[SAMPLE / 2].score;
+    TW_CHECK(
+        tw_cluster_gather(h->rows->x.cluster, own, draws * (int64_t)sizeof *own, arena, &all, err));
+
+    ranked *sample = (ranked *)all.bytes;
+    const int64_t count = all.size / (int64_t)sizeof *sample;
+    sort_by_score(sample, count);
+    const double spread = sample[count * 7 / 8].score - sample[count / 8].score;
+    h->centre = sample[count / 2].score;
     h->scale = spread > 1e-100 && spread < 1e100 ? 1.5 / spread : 1.0;
+    return TW_OK;
 }
 
 /* Squashes the real line into the bins. No step can round a larger score to a smaller number. */
@@ -114,6 +123,16 @@ static void merge_parts(const histogram *h, int parts)
     }
 }
 
+static tw_status merge_ranks(histogram *h, tw_arena *arena, tw_error *err)
+{
+    tw_gathered all;
+    TW_CHECK(tw_cluster_gather(h->rows->x.cluster, h->bins, h->size * (int64_t)sizeof(bin), arena,
+                               &all, err));
+    h->bins = (bin *)all.bytes;
+    merge_parts(h, all.ranks);
+    return TW_OK;
+}
+
 static double ordered_among(ranked *items, int64_t count)
 {
     double ordered = 0.0;
@@ -130,6 +149,25 @@ static double ordered_among(ranked *items, int64_t count)
         negative_below += tied[0];
     }
     return ordered;
+}
+
+/* The ranks pool their doubtful rows. In the order of their scores, those fall into bins again. */
+static tw_status settle_across(const histogram *h, const ranked *own, int64_t own_count,
+                               tw_arena *arena, double *ordered, tw_error *err)
+{
+    tw_gathered all;
+    TW_CHECK(tw_cluster_gather(h->rows->x.cluster, own, own_count * (int64_t)sizeof *own, arena,
+                               &all, err));
+
+    ranked *items = (ranked *)all.bytes;
+    const int64_t count = all.size / (int64_t)sizeof *items;
+    sort_by_score(items, count);
+    for (int64_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && bin_of(h, items[end].score) == bin_of(h, items[start].score))
+            end++;
+        *ordered += ordered_among(items + start, end - start);
+    }
+    return TW_OK;
 }
 
 /* Counts the ordered pairs within the bins that are marked `doubtful`. */
@@ -154,6 +192,8 @@ static tw_status settle(const histogram *h, const bool *doubtful, tw_arena *aren
         if (doubtful[b])
             items[next[b]++] = (ranked){h->scores[i], copysign(weight, rows->y[i] - 0.5)};
     }
+    if (rows->x.cluster)
+        return settle_across(h, items, next[h->size], arena, ordered, err);
     for (int64_t b = 0, start = 0; b < h->size; start = next[b++])
         if (doubtful[b])
             *ordered += ordered_among(items + start, next[b] - start);
@@ -165,20 +205,23 @@ tw_status tw_count_pairs(const tw_examples *rows, const double *scores, bool hur
 {
     tw_status status = TW_OK;
     tw_arena arena = {0};
-    const bool rough = hurried && rows->x.rows > MOST_ALWAYS_EXACT;
+    const int64_t all_rows = tw_all_rows(&rows->x);
+    const bool rough = (hurried || rows->x.cluster) && all_rows > MOST_ALWAYS_EXACT;
     const int parts = rough ? tw_threads_for((double)(ROW_WORK * rows->x.rows)) : 1;
     histogram h = {
         .rows = rows,
         .scores = scores,
-        .size = rough ? ROUGH_BINS : tw_min(1 + rows->x.rows / ROWS_IN_BIN, MOST_BINS),
+        .size = rough ? ROUGH_BINS : tw_min(1 + all_rows / ROWS_IN_BIN, MOST_BINS),
     };
 
     h.bins = TW_NEW(&arena, bin, h.size * parts);
     bool *doubtful = TW_NEW(&arena, bool, h.size);
     TW_TRY(tw_arena_check(&arena, err));
-    place_bins(&h);
+    TW_TRY(place_bins(&h, &arena, err));
     tw_parallel(parts, fill_part, &h);
     merge_parts(&h, parts);
+    if (rows->x.cluster)
+        TW_TRY(merge_ranks(&h, &arena, err));
 
     double total[2] = {0.0, 0.0};
     *pairs = (tw_pairs){0};

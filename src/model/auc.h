@@ -10,7 +10,7 @@ typedef struct tw_pairs {
     double ordered; /* the first scores higher; a tie counts half */
 } tw_pairs;
 
-/* If `hurried`, then above 100,000 rows scores that are very close may count as ties. */
+/* If `hurried` or across ranks, then above 100,000 rows very close scores may count as ties. */
 tw_status tw_count_pairs(const tw_examples *rows, const double *scores, bool hurried,
                          tw_pairs *pairs, tw_error *err);
 

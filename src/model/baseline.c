@@ -10,8 +10,10 @@
 static double weighted_mean(const tw_examples *examples, const double *values)
 {
     const int64_t rows = examples->x.rows;
-    return (examples->weight ? tw_dot(rows, examples->weight, values) : tw_sum(rows, values)) /
-           tw_weight_sum(examples);
+    const double sum =
+        examples->weight ? tw_dot(rows, examples->weight, values) : tw_sum(rows, values);
+    const double total = tw_weight_sum(examples);
+    return tw_cluster_sum(examples->x.cluster, sum) / total;
 }
 
 static void log_class_shares(const tw_examples *examples, int64_t classes, double *intercepts)
@@ -21,6 +23,7 @@ static void log_class_shares(const tw_examples *examples, int64_t classes, doubl
     tw_zero(classes, intercepts);
     for (int64_t i = 0; i < examples->x.rows; i++)
         intercepts[(int64_t)examples->y[i]] += tw_element_or(examples->weight, i, 1.0);
+    tw_cluster_add(examples->x.cluster, intercepts, classes, NULL);
     for (int64_t k = 0; k < classes; k++)
         intercepts[k] = log(fmax(intercepts[k] / total, 1e-30)); /* a class may have no weight */
 
@@ -86,7 +89,7 @@ static tw_status refine(const tw_examples *examples, const tw_loss *loss, const 
     tw_risk risk;
     probe first;
 
-    featureless.x = (tw_matrix){.rows = examples->x.rows};
+    featureless.x = tw_matrix_of(&examples->x, 0, 0, NULL);
     TW_TRY(tw_risk_init(
         &risk,
         &(tw_risk_request){
@@ -115,7 +118,8 @@ static tw_status quantile_of_errors(const tw_examples *examples, const double *s
         const double error = examples->y[i] - tw_element_or(scores, i, 0.0);
         errors[i] = sizes ? fabs(error) : error;
     }
-    TW_TRY(tw_quantile(errors, examples->weight, examples->x.rows, share, quantile, err));
+    TW_TRY(tw_cluster_quantile(examples->x.cluster, errors, examples->weight, examples->x.rows,
+                               share, quantile, err));
 done:
     tw_arena_free(&arena);
     return status;

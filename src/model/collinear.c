@@ -86,7 +86,7 @@ tw_status tw_find_collinear(tw_risk *risk, const double *weights, tw_triangle *t
                             tw_error *err)
 {
     const int64_t wanted = tw_max(SAMPLE_ROWS_PER_COLUMN * risk->width, LEAST_SAMPLE_ROWS);
-    tw_sample sample = {.every = risk->examples.x.rows / wanted};
+    tw_sample sample = {.every = tw_risk_rows(risk) / wanted};
 
     for (bool whole = false; !whole; sample.every = 1) {
         whole = sample.every <= 1;

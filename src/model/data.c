@@ -16,13 +16,15 @@ static tw_status read_files(const tw_plan *plan, const char *const *paths, int c
     tw_budget_enter(&budget, options);
 
     *data = NULL;
-    joined.cluster = tw_cluster_join(&cluster, &options->communicator);
+    if (!options->cluster) /* a fit that reads its test file has joined already */
+        joined.cluster = tw_cluster_join(&cluster, &options->communicator);
     TW_TRY(plan ? tw_request_for_plan(plan, options, true, &arena, &request, err)
                 : tw_request_for_fit(options, &arena, &request, err));
     TW_TRY(tw_read_table(paths, count, &request, &joined, data, err));
 done:
     status = tw_budget_leave(&budget, status, err);
-    status = tw_cluster_leave(joined.cluster, status, err);
+    if (!options->cluster)
+        status = tw_cluster_leave(joined.cluster, status, err);
     if (status != TW_OK) {
         tw_data_free(*data);
         *data = NULL;

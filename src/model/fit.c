@@ -56,6 +56,12 @@ tw_status tw_fitting_prepare(tw_fitting *fitting, tw_error *err)
     TW_CHECK(tw_check_labels(loss, fitting->data, model->plan, &fitting->design.examples, err));
     TW_CHECK(tw_examine_loss(loss, &fitting->design.examples, err));
 
+    if (options->cluster && !fitting->textbook && !tw_loss_is(loss, TW_LOSS_SMOOTH))
+        return TW_FAIL(
+            err, TW_ERROR_USAGE,
+            "the %s loss has a kink, and its exact solvers need all rows in one process; "
+            "use a smooth loss such as huber or squared-hinge, or a textbook method",
+            loss->type->name);
     if (loss->type->link == TW_LINK_SOFTMAX)
         loss->outputs = tw_plan_class_count(model->plan);
     if (loss->outputs > 1 && fitting->design.examples.offset)
@@ -70,7 +76,7 @@ tw_status tw_fitting_prepare(tw_fitting *fitting, tw_error *err)
     info->has_intercept = !options->no_intercept && !options->model;
     info->outputs = loss->outputs;
     info->features = tw_plan_feature_count(model->plan);
-    info->rows_read = fitting->data->rows;
+    info->rows_read = tw_all_rows(&fitting->design.examples.x);
     info->rows_used = fitting->design.rows_used;
     info->weight_sum = tw_weight_sum(&fitting->design.examples);
     return tw_fitting_set_baseline(fitting, err);
@@ -179,6 +185,9 @@ tw_status tw_fitting_run(tw_fitting *fitting, tw_error *err)
     tw_notes notes = {0};
 
     TW_TRY(tw_check_method(options, err));
+    if (options->cluster && options->model)
+        TW_TRY(TW_FAIL(err, TW_ERROR_USAGE,
+                       "--model cannot run across ranks: only linear models can"));
     TW_TRY(tw_open_start(fitting, err));
     TW_TRY(
         tw_choose_loss(fitting->data, options, &fitting->loss_arena, &fitting->loss, &notes, err));

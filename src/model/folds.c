@@ -1,3 +1,7 @@
+/*
+ * Each row in use has a place in its class, in the order of the table. A seeded permutation of
+ * those places deals the rows out, so a rank needs to know only how many came before its own.
+ */
 #include "model/folds.h"
 
 #include <inttypes.h>
@@ -5,62 +9,77 @@
 
 #include "base/random.h"
 
-/* The rows in use, class by class, and shuffled within each. */
+typedef struct stratum {
+    int64_t size; /* on all ranks */
+    int64_t next; /* the place of this rank's next row */
+    int64_t due;  /* the first row's turn among the folds, or how many rows are held out */
+} stratum;
+
 typedef struct strata {
-    int64_t count;
-    int64_t *starts; /* count + 1 positions in `rows` */
-    int64_t *rows;
+    const tw_examples *examples;
+    int64_t classes, count;
+    stratum *each;
     tw_arena arena;
 } strata;
 
-static int64_t stratum_of(const tw_examples *examples, int64_t classes, int64_t row)
+/* NULL for a row that is not in use. */
+static stratum *stratum_of(const strata *groups, int64_t row)
 {
+    const tw_examples *examples = groups->examples;
     if (examples->weight && examples->weight[row] == 0.0)
-        return -1;
-    return classes > 0 ? (int64_t)examples->y[row] : 0;
+        return NULL;
+    return &groups->each[groups->classes > 0 ? (int64_t)examples->y[row] : 0];
 }
 
-static tw_status stratify(const tw_examples *examples, int64_t classes, int64_t seed, int32_t *fold,
-                          strata *out, tw_error *err)
+static tw_status stratify(strata *groups, tw_error *err)
 {
-    out->count = tw_max(classes, 1);
-    out->starts = TW_NEW(&out->arena, int64_t, out->count + 2);
-    out->rows = TW_NEW(&out->arena, int64_t, examples->x.rows);
-    TW_CHECK(tw_arena_check(&out->arena, err));
+    tw_cluster *cluster = groups->examples->x.cluster;
+    const int64_t count = groups->count = tw_max(groups->classes, 1);
+    int64_t *own = TW_NEW(&groups->arena, int64_t, count);
+    tw_gathered all;
 
-    /* A counting sort. While it fills, starts[k + 1] is the next place in stratum k. */
-    int64_t *next = out->starts + 1;
-    for (int64_t i = 0; i < examples->x.rows; i++) {
-        const int64_t stratum = stratum_of(examples, classes, i);
-        next[stratum + 1] += stratum >= 0;
-        fold[i] = TW_NEVER_HELD_OUT;
+    groups->each = TW_NEW(&groups->arena, stratum, count);
+    TW_CHECK(tw_arena_check(&groups->arena, err));
+    for (int64_t i = 0; i < groups->examples->x.rows; i++) {
+        const stratum *group = stratum_of(groups, i);
+        if (group)
+            own[group - groups->each]++;
     }
-    for (int64_t k = 1; k < out->count; k++)
-        next[k] += next[k - 1];
-    for (int64_t i = 0; i < examples->x.rows; i++) {
-        const int64_t stratum = stratum_of(examples, classes, i);
-        if (stratum >= 0)
-            out->rows[next[stratum]++] = i;
+    TW_CHECK(
+        tw_cluster_gather(cluster, own, count * (int64_t)sizeof *own, &groups->arena, &all, err));
+    for (int64_t at = 0; at < all.ranks * count; at++) {
+        stratum *group = &groups->each[at % count];
+        if (cluster && at / count == cluster->rank)
+            group->next = group->size;
+        group->size += ((const int64_t *)all.bytes)[at];
     }
-
-    tw_random random = {(uint64_t)seed};
-    for (int64_t k = 0; k < out->count; k++)
-        tw_random_shuffle(&random, out->rows + out->starts[k], out->starts[k + 1] - out->starts[k]);
     return TW_OK;
+}
+
+static int64_t draw_place(const strata *groups, stratum *group, int64_t seed)
+{
+    const uint64_t key =
+        (uint64_t)seed * (uint64_t)groups->count + (uint64_t)(group - groups->each);
+    return tw_random_place(key, group->next++, group->size);
 }
 
 tw_status tw_assign_folds(const tw_examples *examples, int64_t classes, int64_t folds, int64_t seed,
                           int32_t *fold, tw_error *err)
 {
     tw_status status = TW_OK;
-    strata groups = {0};
+    strata groups = {.examples = examples, .classes = classes};
     int64_t dealt = 0;
 
-    TW_TRY(stratify(examples, classes, seed, fold, &groups, err));
-    for (int64_t k = 0; k < groups.count; k++) {
-        const int64_t size = groups.starts[k + 1] - groups.starts[k];
-        for (int64_t i = 0; size > 1 && i < size; i++)
-            fold[groups.rows[groups.starts[k] + i]] = (int32_t)(dealt++ % folds);
+    TW_TRY(stratify(&groups, err));
+    for (stratum *group = groups.each; group < groups.each + groups.count; group++) {
+        group->due = dealt;
+        dealt += group->size > 1 ? group->size : 0;
+    }
+    for (int64_t i = 0; i < examples->x.rows; i++) {
+        stratum *group = stratum_of(&groups, i);
+        fold[i] = group && group->size > 1
+                      ? (int32_t)((group->due + draw_place(&groups, group, seed)) % folds)
+                      : TW_NEVER_HELD_OUT;
     }
     if (dealt < folds)
         status = TW_FAIL(err, TW_ERROR_DATA,
@@ -76,20 +95,24 @@ tw_status tw_assign_holdout(const tw_examples *examples, int64_t classes, double
                             int64_t seed, int32_t *fold, tw_error *err)
 {
     tw_status status = TW_OK;
-    strata groups = {0};
+    strata groups = {.examples = examples, .classes = classes};
+    int64_t rows = 0;
     int64_t held = 0;
 
-    TW_TRY(stratify(examples, classes, seed, fold, &groups, err));
-    for (int64_t k = 0; k < groups.count; k++) {
+    TW_TRY(stratify(&groups, err));
+    for (stratum *group = groups.each; group < groups.each + groups.count; group++) {
         /* Rounding the running total keeps many small classes from all rounding the same way. */
-        const int64_t due = llround(share * (double)groups.starts[k + 1]) - held;
-        const int64_t taken = tw_min(due, groups.starts[k + 1] - groups.starts[k] - 1);
-        for (int64_t i = 0; i < taken; i++, held++)
-            fold[groups.rows[groups.starts[k] + i]] = 0;
+        rows += group->size;
+        group->due = tw_max(tw_min(llround(share * (double)rows) - held, group->size - 1), 0);
+        held += group->due;
+    }
+    for (int64_t i = 0; i < examples->x.rows; i++) {
+        stratum *group = stratum_of(&groups, i);
+        fold[i] = group && draw_place(&groups, group, seed) < group->due ? 0 : TW_NEVER_HELD_OUT;
     }
     if (held == 0)
         status = TW_FAIL(err, TW_ERROR_DATA, "--holdout %g of %" PRId64 " rows holds none out",
-                         share, groups.starts[groups.count]);
+                         share, rows);
 done:
     tw_arena_free(&groups.arena);
     return status;

@@ -25,6 +25,7 @@ static tw_status measure_delta(const tw_examples *examples, const double *scores
     for (int64_t i = 0; i < examples->x.rows; i++)
         if (tw_element_or(examples->weight, i, 1.0) > 0.0)
             mean += tw_element_or(examples->weight, i, 1.0) * fabs(examples->y[i] - scores[i]);
+    mean = tw_cluster_sum(examples->x.cluster, mean);
     mean /= tw_weight_sum(examples);
     *delta = SCALES * (scale > 1e-6 * mean ? scale : isnormal(mean) ? mean : 1.0);
     return TW_OK;
@@ -105,7 +106,8 @@ static tw_status take_shortcut(void *context, tw_run *run, tw_error *err)
 {
     enum { PATIENCE = 12 };
     tw_risk *risk = tw_risk_of(run->objective);
-    if (run->finished || run->iteration != PATIENCE || risk->width > TW_MOST_CHECKED_COLUMNS)
+    if (run->finished || run->iteration != PATIENCE || risk->width > TW_MOST_CHECKED_COLUMNS ||
+        risk->examples.x.cluster)
         return TW_OK;
 
     /* The interior-point method sees only the slopes far from the kink. */

@@ -34,7 +34,7 @@ static double pearson_statistic(tw_risk *risk, bool expect)
         if (expect)
             risk->curvatures[i] = information;
     }
-    return statistic;
+    return tw_cluster_sum(risk->examples.x.cluster, statistic);
 }
 
 /*
@@ -164,7 +164,7 @@ static tw_status factor_hessian(tw_preconditioner *factored, tw_arena *arena, tw
     TW_CHECK(tw_risk_hessian(risk, (tw_sample){0}, factored->hessian, err));
     for (int64_t i = 0; i < rows; i++)
         concave |= risk->curvatures[i] < 0.0;
-    if (concave) {
+    if (tw_cluster_any(risk->examples.x.cluster, concave)) {
         double *opposed = TW_NEW(arena, double, cells);
         TW_CHECK(tw_arena_check(arena, err));
         tw_scale(rows, -1.0, risk->curvatures);

@@ -46,7 +46,7 @@ static double sum_over_labels(const tw_examples *rows, label_function function, 
     label_sum job = {.rows = rows, .function = function, .context = context};
     const int parts = (int)tw_min(tw_threads_for((double)(ROW_WORK * rows->x.rows)), MOST_PARTS);
     tw_parallel(parts, sum_part, &job);
-    return tw_sum(parts, job.totals);
+    return tw_cluster_sum(rows->x.cluster, tw_sum(parts, job.totals));
 }
 
 static double floor_of(const void *context, double y)

@@ -132,6 +132,8 @@ static tw_status watch_for_escape(void *context, tw_run *run, tw_error *err)
             label = fmax(label, fabs(risk->examples.y[i]));
         }
     }
+    score = tw_cluster_max(risk->examples.x.cluster, score);
+    label = tw_cluster_max(risk->examples.x.cluster, label);
     if (run->iteration > 0 && score > 1e15 * label)
         tw_run_escape(run);
     return TW_OK;

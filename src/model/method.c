@@ -60,7 +60,7 @@ static const tw_solver *cd_solver(const tw_risk *risk)
 static bool is_sparse(const tw_risk *risk)
 {
     const tw_matrix *x = &risk->examples.x;
-    return 10.0 * (double)tw_matrix_entries(x) < (double)x->rows * (double)x->columns;
+    return 10.0 * (double)tw_all_entries(x) < (double)tw_all_rows(x) * (double)x->columns;
 }
 
 /* Rows that share few columns hardly disturb each other, so a few epochs over them are enough. */
@@ -69,8 +69,8 @@ static bool suits_dual(const tw_risk *risk)
     const double *l2 = risk->objective.penalty.l2;
     int64_t ridgeless = 0;
 
-    if (!l2 || !risk->loss->type->derivatives || 2 * risk->width < risk->examples.x.rows ||
-        !is_sparse(risk))
+    if (!l2 || risk->examples.x.cluster || !risk->loss->type->derivatives ||
+        2 * risk->width < risk->examples.x.rows || !is_sparse(risk))
         return false;
     for (int64_t j = risk->intercept; j < risk->width; j++)
         ridgeless += l2[j] == 0.0;

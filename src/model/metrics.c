@@ -87,7 +87,7 @@ static tw_status add_sums(const tw_scorecard *card, const tw_examples *rows,
     tw_arena arena = {0};
     summing job = {.card = card, .rows = rows, .scores = scores};
 
-    job.tile_rows = tw_min(TW_MOST_TILE_ROWS, tw_round_up(rows->x.rows, TW_MAX_LANES));
+    job.tile_rows = tw_min(TW_MOST_TILE_ROWS, tw_round_up(tw_max(rows->x.rows, 1), TW_MAX_LANES));
     job.room_each =
         tw_round_up(SUMS_ROOM + loss->outputs * job.tile_rows + loss->scratch_size, TW_MAX_LANES);
     const int64_t room = job.room_each * parts;
@@ -95,8 +95,10 @@ static tw_status add_sums(const tw_scorecard *card, const tw_examples *rows,
     TW_CHECK(tw_arena_check(&arena, err));
 
     tw_parallel(parts, sum_part, &job);
-    for (int part = 0; part < parts; part++)
-        tw_add_scaled(TW_SUM_COUNT, sums, 1.0, job.room + part * job.room_each, sums);
+    for (int part = 1; part < parts; part++)
+        tw_add_scaled(TW_SUM_COUNT, job.room, 1.0, job.room + part * job.room_each, job.room);
+    tw_cluster_add(rows->x.cluster, job.room, TW_SUM_COUNT, NULL);
+    tw_add_scaled(TW_SUM_COUNT, sums, 1.0, job.room, sums);
     tw_arena_free(&arena);
     return loss->type->check ? loss->type->check(loss, err) : TW_OK;
 }
@@ -134,7 +136,7 @@ tw_status tw_scorecard_add(tw_scorecard *card, const tw_examples *rows, const tw
 
     /* Any typical value keeps the sum of squares from cancelling. */
     if (card->model[TW_SUM_WEIGHT] == 0.0 && !card->classifies)
-        card->centre = rows->y[0];
+        card->centre = tw_cluster_max(rows->x.cluster, rows->x.rows > 0 ? rows->y[0] : NAN);
     if (!card->classifies && card->loss->type->floor)
         card->least_loss += tw_least_loss(card->loss, rows);
 

@@ -35,7 +35,8 @@ typedef struct fold {
     double *losses;
 
     tw_design held;     /* the whole table, with weight on the held-out rows alone */
-    int64_t *held_rows; /* those rows */
+    int64_t *held_rows; /* those rows, on this rank */
+    int64_t held_count;
     tw_subset piece;
     int64_t piece_rows;
 
@@ -72,11 +73,11 @@ static tw_status add_losses(const fold *f, const tw_examples *rows, double *loss
 /* Only the whole design knows where its unseen levels are. Otherwise most rows can be skipped. */
 static tw_status score_waiting(fold *f, int64_t end, tw_error *err)
 {
-    for (int64_t first = 0; f->waiting > 0 && first < f->held.rows_used; first += f->piece_rows) {
+    for (int64_t first = 0; f->waiting > 0 && first < f->held_count; first += f->piece_rows) {
         tw_design piece = f->held;
         if (f->held.unseen_count == 0) {
             TW_CHECK(tw_subset_gather(&f->piece, &f->held.examples, f->held_rows + first,
-                                      tw_min(f->piece_rows, f->held.rows_used - first), err));
+                                      tw_min(f->piece_rows, f->held_count - first), err));
             piece.examples = f->piece.examples;
         }
         TW_CHECK(tw_design_scores(&piece, f->waiting * f->fitting.loss.outputs, f->intercept,
@@ -113,9 +114,9 @@ static tw_status open_held_rows(fold *f, const bool *held, int64_t length, tw_er
     f->piece_rows = f->held.unseen_count > 0
                         ? x->rows
                         : tw_min(tw_max(tw_min(fitting_rows, 4096), LEAST_PIECE_ROWS), x->rows);
-    f->batch_size =
-        tw_min(tw_max(BATCH_DOUBLES / (outputs * tw_max(x->columns, f->piece_rows)), 1), length);
-    f->held_rows = TW_NEW(&f->arena, int64_t, f->held.rows_used);
+    f->batch_size = tw_min(
+        tw_max(BATCH_DOUBLES / (outputs * tw_max(x->columns, f->piece_rows + 1)), 1), length);
+    f->held_rows = TW_NEW(&f->arena, int64_t, tw_min(f->held.rows_used, x->rows));
     f->intercept = TW_NEW(&f->arena, double, (f->batch_size * outputs));
     f->coef = TW_NEW(&f->arena, double, (f->batch_size * outputs * x->columns));
     f->scores = TW_NEW(&f->arena, double, (f->batch_size * outputs * f->piece_rows));
@@ -123,9 +124,9 @@ static tw_status open_held_rows(fold *f, const bool *held, int64_t length, tw_er
     f->loss_scratch = TW_NEW(&f->arena, double, fitting->loss.scratch_size);
     TW_CHECK(tw_arena_check(&f->arena, err));
 
-    for (int64_t i = 0, count = 0; i < x->rows; i++)
+    for (int64_t i = 0; i < x->rows; i++)
         if (tw_element_or(f->held.examples.weight, i, 1.0) > 0.0)
-            f->held_rows[count++] = i;
+            f->held_rows[f->held_count++] = i;
     return TW_OK;
 }
 
@@ -163,6 +164,7 @@ static tw_status run_fold(const validation *job, int32_t which, const tw_options
 
     TW_TRY(tw_walk_path(&walk, err));
     TW_TRY(score_waiting(&f, walk.reached, err));
+    tw_cluster_add(options->cluster, f.losses, walk.reached, NULL);
     tw_fill(length - walk.reached, INFINITY, f.losses + walk.reached);
 done:
     if (status != TW_OK)
@@ -227,7 +229,8 @@ tw_status tw_cross_validate_path(const tw_fitting *fitting, tw_penalties penalti
     tw_status status = TW_OK;
     tw_arena arena = {0};
     const double work = fitting->linear.risk.pass.work;
-    const bool serial = tw_loss_is(&fitting->loss, TW_LOSS_SERIAL) || work > MOST_WORK_SIDE_BY_SIDE;
+    const bool serial = tw_loss_is(&fitting->loss, TW_LOSS_SERIAL) ||
+                        work > MOST_WORK_SIDE_BY_SIDE || fitting->options.cluster;
     const int parts =
         serial ? 1 : (int)tw_min(tw_threads_for(work * (double)(folds * penalties.length)), folds);
     validation job = {.whole = fitting,

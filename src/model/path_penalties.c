@@ -54,9 +54,7 @@ static double typical_curvature(const tw_risk *risk, double value)
         return 1.0 / (double)risk->outputs;
 
     /* A kinked loss has slopes of about 1, and turns over the length of a typical residual. */
-    const double mean = tw_loss_is(risk->loss, TW_LOSS_SMOOTH)
-                            ? tw_sum(risk->examples.x.rows, risk->curvatures) / risk->weight_sum
-                            : 0.0;
+    const double mean = tw_loss_is(risk->loss, TW_LOSS_SMOOTH) ? tw_risk_mean_curvature(risk) : 0.0;
     return mean > 0.0 ? mean : value > 0.0 ? 0.5 / value : 1.0;
 }
 

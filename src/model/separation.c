@@ -69,7 +69,7 @@ enum { SEEN = 1, CANNOT_RISE = 2, CANNOT_FALL = 4 };
 static void mark_obstacles(const tw_risk *risk, const tw_block *block, int64_t first,
                            int64_t *columns, double *values, uint8_t *obstacles)
 {
-    const tw_matrix alone = {risk->examples.x.rows, block->columns, 1, block, NULL};
+    const tw_matrix alone = tw_matrix_of(&risk->examples.x, block->columns, 1, block);
 
     for (int64_t i = 0; i < alone.rows; i++) {
         const int64_t entries = counts(risk, i) ? tw_matrix_row(&alone, i, columns, values) : 0;
@@ -93,13 +93,15 @@ tw_status tw_find_lone_separators(tw_separation *separation, tw_error *err)
     bool *marked = TW_NEW(&arena, bool, risk->width);
     int64_t *columns = TW_NEW(&arena, int64_t, risk->width);
     double *values = TW_NEW(&arena, double, risk->width);
-    const tw_status status = tw_arena_check(&arena, err);
+    tw_status status = tw_arena_check(&arena, err);
     bool any = false;
 
     for (int64_t b = 0, first = 0; status == TW_OK && b < x->block_count;
          first += x->blocks[b++].columns)
         if (x->blocks[b].kind == TW_BLOCK_CODES || x->blocks[b].kind == TW_BLOCK_CSR)
             mark_obstacles(risk, &x->blocks[b], first, columns, values, obstacles);
+    if (status == TW_OK)
+        status = tw_cluster_or(x->cluster, obstacles, risk->objective.size, err);
     for (int64_t at = 0; status == TW_OK && at < risk->objective.size; at++)
         if (obstacles[at] && obstacles[at] != (SEEN | CANNOT_RISE | CANNOT_FALL))
             any = marked[at % risk->width] = true;
@@ -147,12 +149,13 @@ tw_status tw_check_perfect_fit(tw_separation *separation, const double *paramete
         return TW_OK;
 
     /* A row on the wrong side would cost log 2 by itself. */
-    for (int64_t i = 0; i < risk->examples.x.rows; i++) {
-        const double cost = M_LN2 * tw_risk_share(risk, i);
-        if (counts(risk, i) && (cost <= value || escape_of(risk, i, 0) == 0))
-            return TW_OK;
-    }
-    return name_movers(separation, parameters, err);
+    bool imperfect = false;
+    for (int64_t i = 0; !imperfect && i < risk->examples.x.rows; i++)
+        imperfect = counts(risk, i) &&
+                    (M_LN2 * tw_risk_share(risk, i) <= value || escape_of(risk, i, 0) == 0);
+    return tw_cluster_any(risk->examples.x.cluster, imperfect)
+               ? TW_OK
+               : name_movers(separation, parameters, err);
 }
 
 /* The least and the most that a row's margins gain from the movement of its scores. */
@@ -234,6 +237,8 @@ static tw_status check_step(tw_separation *separation, const tw_run *run, tw_err
         all.least = row.least < all.least ? row.least : all.least;
         all.most = row.most > all.most ? row.most : all.most;
     }
+    all.least = tw_cluster_min(risk->examples.x.cluster, all.least);
+    all.most = tw_cluster_max(risk->examples.x.cluster, all.most);
 
     const double slack = (can_confirm ? SLACK : SLACK_UNCONFIRMED) * all.most;
     bool separated = all.most > 0.01 && -all.least <= slack;

@@ -265,6 +265,18 @@ static void lead_with_notes(tw_notes *notes, const tw_notes *first)
     *notes = all;
 }
 
+/* Every rank repeats the solver's own arithmetic, which gives the same bits on as many threads. */
+static tw_status join_ranks(tw_fitting *fitting, tw_cluster *room, tw_error *err)
+{
+    tw_cluster *cluster = fitting->options.cluster =
+        tw_cluster_join(room, &fitting->options.communicator);
+    if (!cluster)
+        return TW_OK;
+    fitting->options.threads = (int64_t)tw_cluster_min(cluster, tw_threads_for(INFINITY));
+    tw_threads_use(fitting->options.threads);
+    return tw_check_same_columns(fitting->data, cluster, err);
+}
+
 tw_status tw_fit(const tw_data *data, const tw_options *options, tw_model **model, tw_error *err)
 {
     tw_status status = TW_OK;
@@ -274,7 +286,9 @@ tw_status tw_fit(const tw_data *data, const tw_options *options, tw_model **mode
     const char *test = fitting.options.test;
     tw_arena arena = {0};
     tw_buffer metrics = {0};
+    tw_cluster cluster;
 
+    TW_TRY(join_ranks(&fitting, &cluster, err));
     /* A mistyped path should not cost a whole fit. */
     if (test && !tw_is(test, "-") && access(test, R_OK) != 0)
         TW_TRY(TW_FAIL_IO(err, errno, "--test: cannot open %s", test));
@@ -287,9 +301,12 @@ tw_status tw_fit(const tw_data *data, const tw_options *options, tw_model **mode
         TW_TRY(measure(&fitting, &arena, &metrics, err));
     fitted->info.metrics = tw_keep_metrics(&metrics, &fitted->arena, &fitted->info.metric_count);
     TW_TRY(tw_model_seal(fitted, err));
-    *model = fitted;
-    fitting.model = NULL;
 done:
+    status = tw_cluster_leave(fitting.options.cluster, status, err);
+    if (status == TW_OK) {
+        *model = fitting.model;
+        fitting.model = NULL;
+    }
     tw_buffer_free(&metrics);
     tw_fitting_free(&fitting);
     tw_arena_free(&arena);

@@ -30,7 +30,7 @@ static double mean_floor(const tw_risk *risk)
         if (weight > 0.0)
             sum += weight * risk->loss->type->floor(risk->loss, examples->y[i]);
     }
-    return sum / risk->weight_sum;
+    return tw_cluster_sum(examples->x.cluster, sum) / risk->weight_sum;
 }
 
 /* Shrinks the rows' slopes of one sign until they cancel the others, as a free intercept needs. */
@@ -42,6 +42,7 @@ static void balance_rows(const tw_risk *risk, double *row_slopes, double *slope,
     tw_risk_at_scores(risk, risk->scores, row_slopes, NULL);
     for (int64_t i = 0; i < rows; i++)
         sums[row_slopes[i] > 0.0] += fabs(row_slopes[i]);
+    tw_cluster_add(risk->examples.x.cluster, sums, TW_COUNT(sums), NULL);
 
     const bool too_positive = sums[1] > sums[0];
     line->share = sums[0] == sums[1] ? 1.0 : sums[!too_positive] / sums[too_positive];

@@ -21,7 +21,7 @@ static tw_status factor_with_target(const tw_risk *risk, tw_triangle *triangle, 
     memcpy(blocks, x->blocks, (size_t)x->block_count * sizeof *blocks);
     blocks[x->block_count] = (tw_block){.kind = TW_BLOCK_COLUMNS, .columns = 1, .column = &target};
 
-    const tw_matrix both = {x->rows, x->columns + 1, x->block_count + 1, blocks, x->cluster};
+    const tw_matrix both = tw_matrix_of(x, x->columns + 1, x->block_count + 1, blocks);
     return tw_triangle_from_rows(
         triangle, &(tw_qr_job){.x = &both, .weights = examples->weight, .options = risk->options},
         err);

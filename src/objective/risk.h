@@ -61,6 +61,15 @@ void tw_risk_free(tw_risk *risk);
 /* The risk that an objective is, or NULL if it is something else. */
 tw_risk *tw_risk_of(tw_objective *objective);
 
+/* The rows of all ranks. */
+static inline int64_t tw_risk_rows(const tw_risk *risk)
+{
+    return tw_all_rows(&risk->examples.x);
+}
+
+/* The mean of the first output's kept curvatures. */
+double tw_risk_mean_curvature(const tw_risk *risk);
+
 /* A row's share of the total weight. */
 static inline double tw_risk_share(const tw_risk *risk, int64_t row)
 {

@@ -8,6 +8,12 @@ tw_status tw_risk_average(const tw_risk *risk, double *sums, int64_t count, tw_e
     return tw_cluster_check(risk->examples.x.cluster, err);
 }
 
+double tw_risk_mean_curvature(const tw_risk *risk)
+{
+    const tw_matrix *x = &risk->examples.x;
+    return tw_cluster_sum(x->cluster, tw_sum(x->rows, risk->curvatures)) / risk->weight_sum;
+}
+
 double tw_risk_hessian_passes(const tw_risk *risk)
 {
     const double pairs = (double)tw_max(risk->outputs * (risk->outputs - 1) / 2, 1);

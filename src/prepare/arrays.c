@@ -57,7 +57,7 @@ bool tw_dense_is_finite(const tw_dense *x)
                : runs_are_finite(x->values, x->type, x->columns, x->rows, x->column_stride);
 }
 
-void tw_dense_mark_irregular(const tw_dense *x, bool *irregular)
+void tw_dense_mark_irregular(const tw_dense *x, uint8_t *irregular)
 {
     const bool by_row = x->column_stride == 1;
     for (int64_t j = 0; !by_row && j < x->columns; j++)
@@ -227,6 +227,7 @@ static tw_status sparse_block(tw_job *job, tw_block *block, tw_error *err)
         .indices = x.indices,
         .starts = x.starts,
         .index_type = x.index_type,
+        .other_entries = tw_cluster_count(job->options->cluster, entries) - entries,
     };
     return TW_OK;
 }
@@ -237,7 +238,8 @@ tw_status tw_job_learn_array(tw_job *job, tw_error *err)
     tw_plan *plan = job->draft;
 
     plan->whole_array = true;
-    plan->first_index = table->libsvm && plan->width > 0 && !uses_index_zero(&table->sparse);
+    plan->first_index = table->libsvm && plan->width > 0 &&
+                        !tw_cluster_any(job->options->cluster, uses_index_zero(&table->sparse));
     plan->feature_count = plan->width - plan->first_index;
     if (!table->names)
         return TW_OK;

@@ -167,29 +167,38 @@ static int32_t feature_of(const tw_plan_term *term, int64_t cell)
     return found ? (int32_t)(found - term->cells) : TW_UNSEEN;
 }
 
-static tw_status learn_cells(tw_plan_term *term, const tw_coding *coding, const double *code_weight,
-                             tw_worker *worker)
+static tw_status learn_cells(tw_cluster *cluster, tw_plan_term *term, const tw_coding *coding,
+                             const double *code_weight, tw_worker *worker)
 {
-    int64_t *cells = TW_NEW(&worker->plan, int64_t, coding->count + 1);
-    double *shares = TW_NEW(&worker->plan, double, coding->count + 1);
-    if (!code_weight || !cells || !shares)
+    int64_t *own = TW_NEW(&worker->scratch, int64_t, coding->count + 1);
+    if (!code_weight || !own)
         return TW_FAIL_MEMORY(worker->err);
 
     int64_t count = 0;
     for (int64_t code = -1; code < coding->count; code++)
         if (code_weight[code] > 0.0 && coding->key[code] >= 0)
-            cells[count++] = coding->key[code];
+            own[count++] = coding->key[code];
+    tw_gathered all;
+    TW_CHECK(tw_cluster_gather(cluster, own, count * (int64_t)sizeof *own, &worker->plan, &all,
+                               worker->err));
+
+    int64_t *cells = (int64_t *)all.bytes;
+    count = all.size / (int64_t)sizeof *cells;
     qsort(cells, (size_t)count, sizeof *cells, compare_cells);
     for (int64_t i = 0; i < count; i++)
         if (i == 0 || cells[i] != cells[i - 1])
             cells[term->feature_count++] = cells[i];
+    double *shares = TW_NEW(&worker->plan, double, term->feature_count);
+    if (!shares)
+        return TW_FAIL_MEMORY(worker->err);
     term->cells = cells;
     term->shares = shares;
 
-    const double total = tw_sum(coding->count + 1, code_weight - 1);
+    const double total = tw_cluster_sum(cluster, tw_sum(coding->count + 1, code_weight - 1));
     for (int64_t code = -1; code < coding->count; code++)
         if (code_weight[code] > 0.0 && coding->key[code] >= 0)
             shares[feature_of(term, coding->key[code])] += code_weight[code] / total;
+    tw_cluster_add(cluster, shares, term->feature_count, NULL);
     return TW_OK;
 }
 
@@ -254,7 +263,8 @@ static tw_status build_piece(const tw_job *job, int64_t index, tw_worker *worker
         const double *code_weight =
             factors == 1 ? job->sources[factor->variable].code_weight
                          : tw_code_weights(job->rows, &cells, job->weight, &worker->design);
-        TW_CHECK(learn_cells(&job->draft->terms[index], &cells, code_weight, worker));
+        TW_CHECK(learn_cells(job->options->cluster, &job->draft->terms[index], &cells, code_weight,
+                             worker));
     }
     return code_features(job, term, &cells, out, worker);
 }

@@ -43,35 +43,6 @@ static bool has_id_like_name(const char *name)
     return false;
 }
 
-/* The used rows that have a value, and the distinct values among them. */
-typedef struct variety {
-    int64_t filled, distinct;
-} variety;
-
-static tw_status measure_variety(const tw_job *job, const tw_column *column, variety *found,
-                                 tw_error *err)
-{
-    tw_status status = TW_OK;
-    tw_arena scratch = {0};
-    tw_coding coding = {.codes = column->codes, .count = column->level_count};
-    const double *distinct = NULL;
-
-    if (column->kind != TW_COLUMN_TEXT)
-        TW_TRY(tw_code_numbers(job->rows, column->numbers, &scratch, &coding, &distinct, err));
-    bool *seen = TW_NEW(&scratch, bool, coding.count);
-    TW_TRY(tw_arena_check(&scratch, err));
-    for (int64_t i = 0; i < job->rows; i++) {
-        if (coding.codes[i] < 0 || !tw_job_uses(job, i))
-            continue;
-        found->filled++;
-        found->distinct += !seen[coding.codes[i]];
-        seen[coding.codes[i]] = true;
-    }
-done:
-    tw_arena_free(&scratch);
-    return status;
-}
-
 /* Whether a column that nobody asked for by name is empty or ID-like. A note says which. */
 static tw_status is_useless(const tw_job *job, const tw_column *column, bool *useless,
                             tw_error *err)
@@ -79,10 +50,11 @@ static tw_status is_useless(const tw_job *job, const tw_column *column, bool *us
     if (column->fault || column->kind == TW_COLUMN_SKIPPED)
         return TW_OK;
 
+    tw_cluster *cluster = job->options->cluster;
     int64_t row = 0;
     while (row < job->rows && (tw_column_misses(column, row) || !tw_job_uses(job, row)))
         row++;
-    *useless = row == job->rows;
+    *useless = !tw_cluster_any(cluster, row < job->rows);
     if (*useless) {
         tw_notes_add(job->notes, "empty_column", "%s: left out, since it has no values",
                      column->name);
@@ -91,13 +63,13 @@ static tw_status is_useless(const tw_job *job, const tw_column *column, bool *us
 
     /* Few levels prove that text is no identifier, unless few rows are filled or in use. */
     const bool text = column->kind == TW_COLUMN_TEXT;
-    const bool suspect = text ? column->level_count > job->rows / 16
-                              : column->kind == TW_COLUMN_NUMBERS &&
-                                    has_id_like_name(column->name) &&
-                                    tw_extent_of(job->rows, column->numbers, job->weight).whole;
-    variety found = {0};
+    const bool suspect =
+        text ? tw_cluster_count(cluster, 16 * (int64_t)column->level_count - job->rows) > 0
+             : column->kind == TW_COLUMN_NUMBERS && has_id_like_name(column->name) &&
+                   tw_extent_across(cluster, job->rows, column->numbers, job->weight).whole;
+    tw_variety found = {0};
     if (suspect)
-        TW_CHECK(measure_variety(job, column, &found, err));
+        TW_CHECK(tw_job_measure_variety(job, column, &found, err));
     *useless = found.distinct > 2 &&
                (double)found.distinct >= (text ? ID_LIKE_SHARE : 1.0) * (double)found.filled;
     if (*useless)

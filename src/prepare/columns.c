@@ -1,6 +1,8 @@
 /* The columns of a table in any layout, one at a time. */
 #include <inttypes.h>
 #include <math.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "base/text.h"
 #include "base/vector.h"
@@ -160,4 +162,25 @@ tw_status tw_fail_width(const tw_data *table, int64_t wanted, tw_error *err)
     return TW_FAIL(err, TW_ERROR_DATA,
                    "the data has %" PRId64 " columns, but the model takes %" PRId64,
                    tw_table_width(table), wanted);
+}
+
+tw_status tw_check_same_columns(const tw_data *table, tw_cluster *cluster, tw_error *err)
+{
+    const int64_t width = tw_table_width(table);
+    uint64_t hash = (uint64_t)width * 4 + table->layout;
+
+    for (int role = 0; role < TW_ROLE_COUNT; role++)
+        hash = hash * 5 + (table->given[role].name ? 1 + table->given[role].kind : 0);
+    for (int64_t j = 0; j < width && (table->columns || table->names); j++) {
+        const char *name = tw_column_name(table, j, &(tw_name_scratch){{0}});
+        hash = XXH3_64bits_withSeed(name, strlen(name),
+                                    hash + (table->columns ? table->columns[j].kind : 0));
+    }
+    const double own = (double)(hash % (UINT64_C(1) << 52));
+    if (tw_cluster_max(cluster, own) == own)
+        return TW_OK;
+    return TW_FAIL(err, TW_ERROR_DATA,
+                   "the data of rank %d is unlike another rank's; all need the same layout and the "
+                   "same columns, of the same types and in the same order",
+                   cluster->rank);
 }

@@ -39,7 +39,9 @@ tw_status tw_job_each(const tw_job *job, int64_t count, tw_step step, tw_error *
         return TW_OK;
 
     tw_arena scratch = {0};
-    const int parts = (int)tw_min(tw_threads_for((double)count * (double)job->rows), count);
+    const int parts = job->options->cluster
+                          ? 1
+                          : (int)tw_min(tw_threads_for((double)count * (double)job->rows), count);
     crew team = {.job = job, .step = step, .count = count};
     team.shifts = TW_NEW(&scratch, shift, parts);
     if (!team.shifts)
@@ -76,7 +78,7 @@ static bool can_borrow_whole(const tw_job *job)
     if (table->layout == TW_TABLE_COLUMNS || !has_same_names(job->plan, table))
         return false;
     return table->layout == TW_TABLE_SPARSE || job->assume_finite ||
-           tw_dense_is_finite(&table->dense);
+           !tw_cluster_any(job->options->cluster, !tw_dense_is_finite(&table->dense));
 }
 
 static tw_status finish_rows(tw_job *job, tw_error *err)
@@ -185,6 +187,8 @@ tw_status tw_prepare(const tw_data *table, const tw_options *options,
         .notes = notes,
     };
     tw_status status = learn(&job, err);
+    if (status == TW_OK)
+        status = tw_tally_pool(job.tally, options->cluster, err);
     tw_tally_close(&tally, notes);
     if (status == TW_OK)
         status = tw_arena_check(&(*plan)->arena, err);
@@ -208,7 +212,9 @@ tw_status tw_plan_examples(const tw_plan *plan, const tw_data *table, const tw_o
         .design = design,
         .tally = notes ? &tally : NULL,
     };
-    const tw_status status = apply(&job, selected, err);
+    tw_status status = apply(&job, selected, err);
+    if (status == TW_OK)
+        status = tw_tally_pool(job.tally, options->cluster, err);
     tw_tally_close(&tally, notes);
     return status;
 }

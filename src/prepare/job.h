@@ -15,7 +15,7 @@ typedef struct tw_source {
     bool has_gaps; /* in any row */
 
     int64_t gaps, first_gap; /* in the rows that are used */
-    double gap_weight;
+    double gap_weight;       /* of those, on all ranks, while learning */
 
     const double *values;      /* numbers and dates as the terms see them, unless `in_array` */
     tw_coding levels;          /* of a factor */
@@ -59,7 +59,10 @@ typedef struct tw_worker {
     tw_error *err;
 } tw_worker;
 
-/* Runs a step for each index on all threads, and reports the failure of the lowest index. */
+/*
+ * Runs a step for each index on all threads, and reports the failure of the lowest index. Across
+ * ranks the steps run in order on the calling thread, so that they may exchange.
+ */
 typedef tw_status (*tw_step)(const tw_job *job, int64_t index, tw_worker *worker);
 tw_status tw_job_each(const tw_job *job, int64_t count, tw_step step, tw_error *err);
 
@@ -89,6 +92,24 @@ static inline bool tw_column_misses(const tw_column *column, int64_t row)
     return column->kind == TW_COLUMN_TEXT ? column->codes[row] < 0 : isnan(column->numbers[row]);
 }
 
+/* variety.c: what values a column has, on all ranks. */
+tw_extent tw_extent_across(tw_cluster *cluster, int64_t rows, const double *values,
+                           const double *weight);
+
+/* Counts the distinct values, up to TW_MOST_COUNTED. */
+enum { TW_MOST_COUNTED = 11 };
+tw_status tw_count_distinct(tw_cluster *cluster, const tw_column *column, int64_t rows,
+                            int64_t *count, tw_error *err);
+
+/* The used rows that have a value, and the distinct values among them. */
+typedef struct tw_variety {
+    int64_t filled;
+    int64_t distinct; /* across ranks, an estimate if there are over a million */
+} tw_variety;
+
+tw_status tw_job_measure_variety(const tw_job *job, const tw_column *column, tw_variety *found,
+                                 tw_error *err);
+
 /* rows.c: which rows count, and for how much. */
 tw_status tw_role_find(const tw_data *table, const tw_options *options, tw_role role,
                        tw_column_request wanted, tw_arena *arena, tw_column *column,
@@ -117,7 +138,7 @@ tw_status tw_job_build_blocks(tw_job *job, tw_error *err);
 
 /* arrays.c: arrays taken whole. */
 bool tw_dense_is_finite(const tw_dense *x);
-void tw_dense_mark_irregular(const tw_dense *x, bool *irregular);
+void tw_dense_mark_irregular(const tw_dense *x, uint8_t *irregular);
 tw_block tw_dense_block(const tw_dense *x, int64_t first, int64_t count, tw_arena *arena);
 tw_status tw_job_learn_array(tw_job *job, tw_error *err);
 tw_status tw_job_borrow_array(tw_job *job, tw_error *err);

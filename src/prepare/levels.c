@@ -36,18 +36,20 @@ static bool is_gap_word(const char *name)
     return tw_is_missing(&(tw_missing){0}, (tw_text){name, strlen(name)});
 }
 
-tw_status tw_column_find_gap_words(tw_column *text, int64_t rows, bool numbered, tw_arena *arena,
-                                   tw_error *err)
+tw_status tw_column_find_gap_words(tw_cluster *cluster, tw_column *text, int64_t rows,
+                                   bool numbered, tw_arena *arena, tw_error *err)
 {
-    int32_t words = 0;
-    for (int32_t code = 0; code < text->level_count; code++) {
+    enum { GAP_WORDS, NUMBERS, OTHERS, SORTS };
+    double found[SORTS] = {0};
+    for (int32_t code = 0; code < text->level_count && found[OTHERS] == 0.0; code++) {
         double value = 0.0;
-        if (is_gap_word(text->levels[code]))
-            words++;
-        else if (!numbered && !parse_level(text->levels[code], &value))
-            return TW_OK;
+        const char *level = text->levels[code];
+        found[is_gap_word(level)                       ? GAP_WORDS
+              : numbered || parse_level(level, &value) ? NUMBERS
+                                                       : OTHERS]++;
     }
-    if (words == 0 || (words == text->level_count && !numbered))
+    tw_cluster_add(cluster, found, SORTS, NULL);
+    if (found[OTHERS] > 0.0 || found[GAP_WORDS] == 0.0 || (found[NUMBERS] == 0.0 && !numbered))
         return TW_OK;
 
     int32_t *recoded = TW_NEW(arena, int32_t, text->level_count);
@@ -72,34 +74,50 @@ static void append_level(tw_buffer *text, const char *name, bool numbered)
     tw_buffer_append(text, "", 1);
 }
 
-/* Fills `keys` with the levels in use, and says whether they are numbered. */
-static bool gather_keys(const tw_column *text, const double *code_weight, sort_key *keys,
-                        int64_t *count)
+/* The names of the levels in use, each terminated. Ranks may repeat each other's. */
+static tw_status gather_names(tw_cluster *cluster, const tw_column *text, const double *code_weight,
+                              tw_arena *arena, tw_gathered *all, tw_error *err)
+{
+    tw_buffer own = {0};
+    for (int32_t code = -1; code < text->level_count; code++)
+        if (code_weight[code] != 0.0)
+            append_level(&own, code < 0 ? "" : text->levels[code], false);
+
+    const tw_status status =
+        own.failed ? TW_FAIL_MEMORY(err)
+                   : tw_cluster_gather(cluster, own.bytes, (int64_t)own.size, arena, all, err);
+    tw_buffer_free(&own);
+    return status;
+}
+
+/* Fills `keys` from consecutive names, and says whether they are numbered. */
+static bool make_keys(const char *name, int64_t count, sort_key *keys)
 {
     bool numbered = true;
-    for (int32_t code = -1; code < text->level_count; code++) {
-        if (code_weight[code] == 0.0)
-            continue;
-        sort_key *key = &keys[(*count)++];
-        key->name = code < 0 ? "" : text->levels[code];
-        numbered = numbered && (!key->name[0] || parse_level(key->name, &key->value));
+    for (int64_t i = 0; i < count; i++, name += strlen(name) + 1) {
+        keys[i].name = name;
+        numbered = numbered && (!name[0] || parse_level(name, &keys[i].value));
     }
-    for (int64_t i = 0; !numbered && i < *count; i++)
+    for (int64_t i = 0; !numbered && i < count; i++)
         keys[i].value = 0.0;
     return numbered;
 }
 
-tw_status tw_levels_learn(const tw_column *text, const double *code_weight, tw_arena *arena,
-                          tw_levels *levels, tw_error *err)
+tw_status tw_levels_learn(tw_cluster *cluster, const tw_column *text, const double *code_weight,
+                          tw_arena *arena, tw_levels *levels, tw_error *err)
 {
     tw_status status = TW_OK;
     tw_arena scratch = {0};
     tw_buffer spelt = {0};
+    tw_gathered used;
     int64_t count = 0;
 
-    sort_key *keys = TW_NEW(&scratch, sort_key, text->level_count + INT64_C(1));
+    TW_TRY(gather_names(cluster, text, code_weight, &scratch, &used, err));
+    for (int64_t at = 0; at < used.size; at++)
+        count += used.bytes[at] == '\0';
+    sort_key *keys = TW_NEW(&scratch, sort_key, count);
     TW_TRY(tw_arena_check(&scratch, err));
-    const bool numbered = gather_keys(text, code_weight, keys, &count);
+    const bool numbered = make_keys(used.bytes, count, keys);
     for (int64_t i = 0; i < count; i++)
         append_level(&spelt, keys[i].name, numbered);
     TW_TRY(tw_buffer_check(&spelt, err));

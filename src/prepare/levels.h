@@ -2,6 +2,7 @@
 #ifndef TW_PREPARE_LEVELS_H
 #define TW_PREPARE_LEVELS_H
 
+#include "base/cluster.h"
 #include "base/number.h"
 #include "read/table.h"
 
@@ -36,12 +37,12 @@ void tw_date_text(double days, char text[TW_NUMBER_TEXT_SIZE]);
 tw_status tw_column_as_text(tw_column *column, int64_t rows, tw_arena *arena, tw_error *err);
 
 /* Among numbers, makes NA and the like gaps. `numbered` is true where training showed that. */
-tw_status tw_column_find_gap_words(tw_column *text, int64_t rows, bool numbered, tw_arena *arena,
-                                   tw_error *err);
+tw_status tw_column_find_gap_words(tw_cluster *cluster, tw_column *text, int64_t rows,
+                                   bool numbered, tw_arena *arena, tw_error *err);
 
-/* The levels of the codes that have some weight. They live in `arena`. */
-tw_status tw_levels_learn(const tw_column *text, const double *code_weight, tw_arena *arena,
-                          tw_levels *levels, tw_error *err);
+/* The levels of the codes that have some weight on any rank. They live in `arena`. */
+tw_status tw_levels_learn(tw_cluster *cluster, const tw_column *text, const double *code_weight,
+                          tw_arena *arena, tw_levels *levels, tw_error *err);
 
 bool tw_levels_are_sorted(const tw_levels *levels);
 

@@ -21,6 +21,9 @@ typedef struct tw_target_summary {
 tw_status tw_target_summarise(const tw_data *table, const tw_options *options,
                               tw_target_summary *summary, tw_error *err);
 
+/* Fails unless every rank's table has the same layout, columns and arrays beside it. */
+tw_status tw_check_same_columns(const tw_data *table, tw_cluster *cluster, tw_error *err);
+
 typedef enum tw_target_coding {
     TW_TARGET_NUMBER,
     TW_TARGET_PROPORTION, /* two classes, or numbers in [0, 1], which are never recoded */
@@ -48,7 +51,7 @@ typedef struct tw_plan_request {
 /* A prepared table. Row i is the table's row i; it borrows from the table wherever it can. */
 typedef struct tw_design {
     tw_examples examples; /* no column of ones; a row that is dropped or not selected weighs 0 */
-    int64_t rows_used;    /* of weight above 0 */
+    int64_t rows_used;    /* of weight above 0, on all ranks */
     const double *row_weight; /* `examples.weight` without the class weights */
 
     /* Levels that the plan does not know. The matrix has zeros there: see tw_design_scores. */

@@ -225,16 +225,19 @@ tw_status tw_job_count_rows(tw_job *job, tw_error *err)
         used += job->weight[i] > 0.0;
 
     tw_design *design = job->design;
-    design->rows_used = used;
-    design->examples.x.rows = job->rows;
+    tw_matrix *x = &design->examples.x;
+    x->cluster = job->options->cluster;
+    x->rows = job->rows;
+    x->other_rows = tw_cluster_count(x->cluster, job->rows) - job->rows;
+    design->rows_used = tw_cluster_count(x->cluster, used);
     design->examples.weight = design->row_weight = job->weight;
 
-    if (used > 0 || !job->labelled)
+    if (design->rows_used > 0 || !job->labelled)
         return TW_OK;
-    if (job->rows == 0)
+    if (tw_all_rows(x) == 0)
         return TW_FAIL(err, TW_ERROR_DATA, "the data has no rows");
     return TW_FAIL(err, TW_ERROR_DATA,
                    "no rows are left: each of the %" PRId64 " has a weight of zero, or misses the "
                    "target '%s' or another value that is needed",
-                   job->rows, job->target.name);
+                   tw_all_rows(x), job->target.name);
 }

@@ -62,6 +62,49 @@ void tw_tally_add(tw_tally *tally, const char *code, const char *subject, int64_
         tw_buffer_append(&tally->entries, &added, sizeof added);
 }
 
+/* Returns the text at *next, and moves past it. */
+static const char *take_text(const char **next)
+{
+    const char *text = *next;
+    *next += strlen(text) + 1;
+    return text;
+}
+
+tw_status tw_tally_pool(tw_tally *tally, tw_cluster *cluster, tw_error *err)
+{
+    if (!tally || !cluster)
+        return TW_OK;
+
+    tw_status status = TW_OK;
+    tw_buffer own = {0};
+    tw_gathered all;
+
+    for (int64_t i = 0; i < entry_count(tally); i++) {
+        const entry *each = (const entry *)tally->entries.bytes + i;
+        const char *const texts[] = {each->code, each->subject, each->noun, each->phrase};
+        tw_buffer_append(&own, &each->count, sizeof each->count);
+        for (int t = 0; t < TW_COUNT(texts); t++)
+            tw_buffer_append(&own, texts[t], strlen(texts[t]) + 1);
+    }
+    TW_TRY(tw_buffer_check(&own, err));
+    TW_TRY(tw_cluster_gather(cluster, own.bytes, (int64_t)own.size, &tally->arena, &all, err));
+
+    tally->entries.size = 0;
+    for (const char *next = all.bytes; next < all.bytes + all.size;) {
+        entry each;
+        memcpy(&each.count, next, sizeof each.count);
+        next += sizeof each.count;
+        each.code = take_text(&next);
+        each.subject = take_text(&next);
+        each.noun = take_text(&next);
+        each.phrase = take_text(&next);
+        tw_tally_add(tally, each.code, each.subject, each.count, each.noun, "%s", each.phrase);
+    }
+done:
+    tw_buffer_free(&own);
+    return status;
+}
+
 void tw_tally_close(tw_tally *tally, tw_notes *notes)
 {
     const entry *entries = (const entry *)tally->entries.bytes;

@@ -5,27 +5,7 @@
 #include "base/text.h"
 #include "prepare/job.h"
 
-enum { MOST_COUNTED = 11, MOST_CLASSES = 10000 };
-
-static int64_t count_distinct(const tw_column *target, int64_t rows)
-{
-    double seen[MOST_COUNTED];
-    int64_t count = 0;
-
-    for (int64_t i = 0; i < rows && count < MOST_COUNTED; i++) {
-        if (tw_column_misses(target, i))
-            continue;
-        const double value = target->kind == TW_COLUMN_TEXT ? target->codes[i] : target->numbers[i];
-        bool known = false;
-        for (int64_t k = 0; k < count; k++)
-            known |= seen[k] == value;
-        if (!known)
-            seen[count++] = value;
-        if (target->kind == TW_COLUMN_TEXT && count == target->level_count)
-            break;
-    }
-    return count;
-}
+enum { MOST_CLASSES = 10000 };
 
 tw_status tw_target_summarise(const tw_data *table, const tw_options *options,
                               tw_target_summary *summary, tw_error *err)
@@ -43,11 +23,15 @@ tw_status tw_target_summarise(const tw_data *table, const tw_options *options,
     };
     double span = NAN;
     if (!summary->text) {
-        const tw_extent extent = tw_extent_of(table->rows, target.numbers, NULL);
+        const tw_extent extent =
+            tw_extent_across(options->cluster, table->rows, target.numbers, NULL);
         summary->integers = extent.whole;
         span = extent.greatest - extent.least;
     }
-    summary->distinct = summary->integers && span == 1.0 ? 2 : count_distinct(&target, table->rows);
+    if (summary->integers && span == 1.0)
+        summary->distinct = 2;
+    else
+        status = tw_count_distinct(options->cluster, &target, table->rows, &summary->distinct, err);
 done:
     tw_arena_free(&scratch);
     return status;
@@ -60,17 +44,18 @@ static tw_status take_numbers(tw_job *job, tw_error *err)
     TW_CHECK(tw_column_need(job->table, TW_COLUMN_NUMBERS, arena, &job->target, err));
     const double *given = job->target.numbers;
     job->design->examples.y = given;
-    if (job->design->rows_used == job->rows)
+    if (job->design->rows_used == tw_all_rows(&job->design->examples.x))
         return TW_OK;
 
     double *y = TW_NEW(arena, double, job->rows);
     if (!y)
         return TW_FAIL_MEMORY(err);
     int64_t first_used = 0;
-    while (!tw_job_uses(job, first_used))
+    while (first_used < job->rows && !tw_job_uses(job, first_used))
         first_used++;
+    const double harmless = first_used < job->rows ? given[first_used] : 1.0;
     for (int64_t i = 0; i < job->rows; i++)
-        y[i] = given[tw_job_uses(job, i) ? i : first_used];
+        y[i] = tw_job_uses(job, i) ? given[i] : harmless;
     job->design->examples.y = y;
     return TW_OK;
 }
@@ -113,7 +98,8 @@ static tw_status learn_classes(tw_job *job, tw_error *err)
         tw_code_weights(job->rows, &codes, job->weight, &job->design->arena);
     if (!code_weight)
         return TW_FAIL_MEMORY(err);
-    TW_CHECK(tw_levels_learn(target, code_weight, &plan->arena, &plan->classes, err));
+    TW_CHECK(tw_levels_learn(job->options->cluster, target, code_weight, &plan->arena,
+                             &plan->classes, err));
 
     const int64_t count = plan->classes.count;
     const char *const *names = plan->classes.names;
@@ -162,12 +148,15 @@ static tw_status take_classes(tw_job *job, tw_error *err)
     return TW_OK;
 }
 
-static tw_status fail_not_proportion(const tw_job *job, tw_error *err)
+/* The row at fault may be another rank's, which will then say so. */
+static tw_status take_proportions(tw_job *job, tw_error *err)
 {
     const double *y = job->target.numbers;
     int64_t row = 0;
-    while (!tw_job_uses(job, row) || (y[row] >= 0.0 && y[row] <= 1.0))
+    while (row < job->rows && (!tw_job_uses(job, row) || (y[row] >= 0.0 && y[row] <= 1.0)))
         row++;
+    if (row == job->rows)
+        return take_numbers(job, err);
     return TW_FAIL(err, TW_ERROR_DATA,
                    "%s, column '%s': %g is outside [0, 1]; this loss takes proportions or two "
                    "classes, and --loss softmax takes more classes",
@@ -179,13 +168,14 @@ static tw_status take_binary_numbers(tw_job *job, tw_error *err)
 {
     static const char *const BITS[] = {"0", "1"};
     const tw_plan *plan = job->plan;
-    const tw_extent extent = tw_extent_of(job->rows, job->target.numbers, job->weight);
+    const tw_extent extent =
+        tw_extent_across(job->options->cluster, job->rows, job->target.numbers, job->weight);
     const bool in_unit = extent.least >= 0.0 && extent.greatest <= 1.0;
     const bool as_they_stand = in_unit && (extent.whole || plan->coding == TW_TARGET_PROPORTION);
 
     if (!job->draft) {
         if (plan->classes.count == 0)
-            return in_unit ? take_numbers(job, err) : fail_not_proportion(job, err);
+            return take_proportions(job, err);
         const bool bits = tw_is(tw_plan_class_name(plan, 0), BITS[0]) &&
                           tw_is(tw_plan_class_name(plan, 1), BITS[1]);
         return bits && as_they_stand ? take_numbers(job, err) : take_classes(job, err);
@@ -197,10 +187,10 @@ static tw_status take_binary_numbers(tw_job *job, tw_error *err)
             job->draft->classes = (tw_levels){.count = 2, .names = BITS, .numbered = true};
         return take_numbers(job, err);
     }
-    if (plan->coding == TW_TARGET_PROPORTION && !in_unit && !extent.whole &&
-        count_distinct(&job->target, job->rows) == MOST_COUNTED)
-        return fail_not_proportion(job, err);
-    return take_classes(job, err);
+    int64_t distinct = 0;
+    if (plan->coding == TW_TARGET_PROPORTION && !in_unit && !extent.whole)
+        TW_CHECK(tw_count_distinct(job->options->cluster, &job->target, job->rows, &distinct, err));
+    return distinct == TW_MOST_COUNTED ? take_proportions(job, err) : take_classes(job, err);
 }
 
 static tw_status balance_classes(tw_job *job, tw_error *err)
@@ -218,6 +208,7 @@ static tw_status balance_classes(tw_job *job, tw_error *err)
         class_weight[(int64_t)y[i]] += weight[i];
         total += weight[i];
     }
+    tw_cluster_add(job->options->cluster, class_weight, classes, &total);
     for (int64_t i = 0; i < job->rows; i++)
         if (weight[i] > 0.0)
             weight[i] *= total / ((double)classes * class_weight[(int64_t)y[i]]);

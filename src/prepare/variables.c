@@ -54,13 +54,14 @@ static tw_status locate_sources(tw_job *job, tw_error *err)
 static tw_status find_clean_columns(tw_job *job, tw_error *err)
 {
     const tw_dense *x = &job->table->dense;
-    bool *irregular = NULL;
+    uint8_t *irregular = NULL;
 
-    if (!tw_dense_is_finite(x)) {
-        irregular = TW_NEW(&job->design->arena, bool, x->columns);
+    if (tw_cluster_any(job->options->cluster, !tw_dense_is_finite(x))) {
+        irregular = TW_NEW(&job->design->arena, uint8_t, x->columns);
         if (!irregular)
             return TW_FAIL_MEMORY(err);
         tw_dense_mark_irregular(x, irregular);
+        TW_CHECK(tw_cluster_or(job->options->cluster, irregular, x->columns, err));
     }
     for (int64_t v = 0; v < job->plan->variable_count; v++) {
         tw_source *source = &job->sources[v];
@@ -85,8 +86,9 @@ static tw_status learn_number(const tw_job *job, int64_t index, tw_worker *worke
     tw_plan_variable *variable = &job->draft->variables[index];
     const tw_source *source = &job->sources[index];
     const double *numbers = source->column.numbers;
+    tw_cluster *cluster = job->options->cluster;
     if (variable->kind == TW_VARIABLE_DATE) {
-        const double earliest = tw_extent_of(job->rows, numbers, job->weight).least;
+        const double earliest = tw_extent_across(cluster, job->rows, numbers, job->weight).least;
         variable->origin = isfinite(earliest) ? floor(earliest) : 0.0;
     }
     if (job->plan->missing != TW_MISSING_IMPUTE)
@@ -95,7 +97,8 @@ static tw_status learn_number(const tw_job *job, int64_t index, tw_worker *worke
     if (source->in_array)
         TW_CHECK(tw_worker_gather(job, source, worker, &numbers));
     double median = NAN;
-    TW_CHECK(tw_quantile(numbers, job->weight, job->rows, 0.5, &median, worker->err));
+    TW_CHECK(
+        tw_cluster_quantile(cluster, numbers, job->weight, job->rows, 0.5, &median, worker->err));
     variable->fill = isnan(median) ? variable->origin : median;
     return TW_OK;
 }
@@ -120,8 +123,8 @@ static tw_status bind_source(const tw_job *job, int64_t index, tw_worker *worker
                                 &worker->design, column, worker->err));
     else if (column->kind == TW_COLUMN_TEXT && !job->options->na &&
              (job->draft || job->plan->variables[index].levels.numbered))
-        TW_CHECK(
-            tw_column_find_gap_words(column, job->rows, !job->draft, &worker->design, worker->err));
+        TW_CHECK(tw_column_find_gap_words(job->options->cluster, column, job->rows, !job->draft,
+                                          &worker->design, worker->err));
 
     /* The median comes first, since its arithmetic hides the wait for the column to reach cache. */
     if (job->draft && kind != TW_VARIABLE_FACTOR)
@@ -129,6 +132,8 @@ static tw_status bind_source(const tw_job *job, int64_t index, tw_worker *worker
     TW_CHECK(tw_column_has_gaps(job->table, column, &source->has_gaps, worker->err));
     if (source->has_gaps)
         count_gaps(job, source);
+    if (job->draft)
+        source->gap_weight = tw_cluster_sum(job->options->cluster, source->gap_weight);
     if (kind == TW_VARIABLE_FACTOR)
         TW_CHECK(tw_column_as_text(column, job->rows, &worker->design, worker->err));
     return TW_OK;
@@ -150,13 +155,13 @@ tw_status tw_job_bind_sources(tw_job *job, tw_error *err)
 
     for (int64_t v = 0; plan->missing != TW_MISSING_IMPUTE && v < plan->variable_count; v++) {
         tw_source *source = &job->sources[v];
+        source->gap_weight = 0.0;
         if (source->gaps == 0)
             continue;
         if (plan->missing == TW_MISSING_ERROR)
             return tw_fail_missing(job, source->first_gap, plan->variables[v].name, err);
         TW_CHECK(tw_job_drop_gaps(job, &source->column, err));
         source->gaps = 0;
-        source->gap_weight = 0.0;
     }
     return TW_OK;
 }
@@ -175,7 +180,8 @@ static tw_status learn_factor(const tw_job *job, int64_t index, tw_worker *worke
         return TW_FAIL_MEMORY(worker->err);
 
     tw_levels *levels = &variable->levels;
-    TW_CHECK(tw_levels_learn(text, source->code_weight, &worker->plan, levels, worker->err));
+    TW_CHECK(tw_levels_learn(job->options->cluster, text, source->code_weight, &worker->plan,
+                             levels, worker->err));
     TW_CHECK(tw_levels_match(levels, text, &worker->design, &source->levels, worker->err));
 
     double *level_weight = TW_NEW(&worker->scratch, double, levels->count);
@@ -184,6 +190,7 @@ static tw_status learn_factor(const tw_job *job, int64_t index, tw_worker *worke
     for (int64_t code = 0; code < codes.count; code++) /* not -1: a gap makes a poor base */
         if (source->code_weight[code] > 0.0)
             level_weight[source->levels.key[code]] += source->code_weight[code];
+    tw_cluster_add(job->options->cluster, level_weight, levels->count, NULL);
     for (int64_t level = 1; level < levels->count; level++)
         if (level_weight[level] > level_weight[variable->base])
             variable->base = level;
@@ -284,7 +291,7 @@ static void note_variable(const tw_job *job, const tw_plan_variable *variable)
     if (variable->kind != TW_VARIABLE_FACTOR)
         return;
 
-    const bool from_file = job->table->line_runs.size > 0;
+    const bool from_file = tw_cluster_any(job->options->cluster, job->table->line_runs.size > 0);
     if (from_file && !job->options->na && tw_levels_find(&variable->levels, "NA") != TW_UNSEEN)
         tw_notes_add(job->notes, "na_level",
                      "%s: 'NA' is a level like any other; --na NA makes it a missing value",

@@ -21,7 +21,7 @@ double tw_contrasts_share_of_rows(const tw_risk *risk)
 {
     /* With no ridge to stand in for them, the rows of rare columns must not be missed. */
     const double draws = (double)tw_max(DRAWS_PER_COLUMN * risk->width, LEAST_DRAWS);
-    return risk->objective.penalty.l2 ? fmin(draws / (double)risk->examples.x.rows, 1.0) : 1.0;
+    return risk->objective.penalty.l2 ? fmin(draws / (double)tw_risk_rows(risk), 1.0) : 1.0;
 }
 
 static tw_status find_contrasts(tw_preconditioner *preconditioner, tw_error *err)

@@ -65,6 +65,10 @@ tw_status tw_check_descent_options(const tw_options *options, tw_error *err)
         if (checks[i].given && !checks[i].applies)
             return TW_FAIL(err, TW_ERROR_USAGE, "--%s has no effect on --method %s: it needs %s",
                            checks[i].flag, options->method, checks[i].needs);
+    if (options->cluster && batch_size_of(options) < INT64_MAX)
+        return TW_FAIL(err, TW_ERROR_USAGE,
+                       "sgd and --batch-size cannot run across ranks, which would have to meet "
+                       "after every batch; use auto, or a textbook method on the full batch");
     if (options->line_search && rule &&
         (rule->slots > 0 || batch_size_of(options) < INT64_MAX || !isnan(options->clip) ||
          options->noise > 0.0))
@@ -138,12 +142,12 @@ static tw_status choose_objective(tw_descent *descent, tw_run *run, tw_error *er
     const tw_risk *risk = tw_risk_of(run->objective);
 
     descent->objective = run->objective;
-    if (!risk || !tw_loss_is(risk->loss, TW_LOSS_QUADRATIC) || risk->examples.x.cluster ||
-        tw_descent_is_stochastic(descent) || risk->width == 0 || risk->width > LARGEST_TRIANGLE)
+    if (!risk || !tw_loss_is(risk->loss, TW_LOSS_QUADRATIC) || tw_descent_is_stochastic(descent) ||
+        risk->width == 0 || risk->width > LARGEST_TRIANGLE)
         return TW_OK;
 
     const double area = (double)(risk->width * risk->width);
-    const double setup = area * (double)risk->examples.x.rows;
+    const double setup = area * (double)tw_risk_rows(risk);
     if (setup > SMALL_WORK &&
         setup > (risk->pass.work - area) * (double)tw_min(descent->updates, 1000))
         return TW_OK;

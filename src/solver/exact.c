@@ -26,7 +26,7 @@ static tw_status augmented_gram(tw_risk *risk, tw_run *run, double intercept, do
     blocks[x->block_count] =
         (tw_block){.kind = TW_BLOCK_COLUMNS, .columns = 1, .column = &target, .centre = &intercept};
 
-    const tw_matrix augmented = {x->rows, x->columns + 1, x->block_count + 1, blocks, x->cluster};
+    const tw_matrix augmented = tw_matrix_of(x, x->columns + 1, x->block_count + 1, blocks);
     tw_gram scratch;
     TW_CHECK(tw_gram_init(&scratch, &augmented, run->options, arena, err));
     TW_CHECK(tw_gram_compute(&scratch, examples->weight, (tw_sample){0}, gram, err));

@@ -30,8 +30,7 @@ tw_preconditioner_kind tw_whole_preconditioner(const tw_risk *risk)
      */
     const bool curved = tw_loss_is(risk->loss, TW_LOSS_LIKELIHOOD) ||
                         (risk->objective.penalty.l2 && tw_loss_is(risk->loss, TW_LOSS_SMOOTH));
-    return curved && risk->outputs == 1 && !risk->examples.x.cluster &&
-                   tw_factor_to_absorb(&risk->examples.x)
+    return curved && risk->outputs == 1 && tw_factor_to_absorb(&risk->examples.x)
                ? TW_PRECONDITIONER_ABSORBED
                : TW_PRECONDITIONER_FULL;
 }
@@ -67,7 +66,7 @@ tw_sample tw_preconditioner_sample(const tw_risk *risk)
     const bool absorbed = tw_whole_preconditioner(risk) == TW_PRECONDITIONER_ABSORBED;
     const double wanted = absorbed || (has_levels && passes < 4.0) ? 1.0 : 1.5 * passes;
     const int64_t most =
-        risk->examples.x.rows / tw_max(ROWS_PER_COLUMN * risk->width, LEAST_SAMPLE_ROWS);
+        tw_risk_rows(risk) / tw_max(ROWS_PER_COLUMN * risk->width, LEAST_SAMPLE_ROWS);
     return (tw_sample){.every = (int64_t)fmin(wanted, (double)most),
                        .seed = (uint64_t)risk->options->seed};
 }
@@ -218,7 +217,7 @@ tw_status tw_preconditioner_factor(tw_preconditioner *preconditioner, bool accur
 
     /* Every row of a likelihood has curvature, so the trouble is in the columns. */
     if (risk->outputs == 1 && tw_loss_is(risk->loss, TW_LOSS_LIKELIHOOD) &&
-        !risk->examples.x.cluster && tw_qr_is_affordable(&risk->examples.x))
+        tw_qr_is_affordable(&risk->examples.x))
         return factor_by_qr(preconditioner, err);
     if (definite)
         return TW_OK;
@@ -272,7 +271,7 @@ static tw_status refresh_diagonal(tw_preconditioner *preconditioner, tw_error *e
     widen_scale(preconditioner);
 
     /* With more columns than rows most eigenvalues equal L2, and scaling would scatter them. */
-    const double share = risk->width > risk->examples.x.rows && penalty->l2 ? 0.01 : 1.0;
+    const double share = risk->width > tw_risk_rows(risk) && penalty->l2 ? 0.01 : 1.0;
     for (int64_t j = 0; j < risk->objective.size; j++) {
         const double least = 1e-8 * preconditioner->scale[j] * preconditioner->scale[j];
         const double entry = share * fmax(diagonal[j], least) + tw_element_or(penalty->l2, j, 0.0);

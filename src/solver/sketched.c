@@ -57,8 +57,7 @@ static bool should_refresh(const sketched *solver)
 
     /* A sample errs by its noise, and any Hessian by how far the optimum still is. */
     const double unsampled = tw_sample_factor(solver->sample) - 1.0;
-    const double noise =
-        1.5 * sqrt((double)risk->width * unsampled / (double)risk->examples.x.rows);
+    const double noise = 1.5 * sqrt((double)risk->width * unsampled / (double)tw_risk_rows(risk));
     const double best = fmin(noise + 0.02 * fmin(stepper->change, 3.0), SLOW_SHRINKAGE);
     const double price =
         tw_preconditioner_passes(risk, stepper->preconditioner.kind, solver->sample);

@@ -54,7 +54,7 @@ static tw_status fit_samples(tw_stepper *stepper, tw_run *run, int64_t every, do
 {
     tw_risk *risk = stepper->risk;
     const double *l2 = risk->objective.penalty.l2;
-    const double rows = (double)risk->examples.x.rows;
+    const double rows = (double)tw_risk_rows(risk);
 
     risk->sample = (tw_sample){every, (uint64_t)run->options->seed + 1};
     TW_CHECK(tw_run_evaluate(run, err));
@@ -62,8 +62,7 @@ static tw_status fit_samples(tw_stepper *stepper, tw_run *run, int64_t every, do
 
     /* Rows outside the sample have had no curvature stored yet, so they add nothing. */
     const double curvature = risk->outputs > 1 ? 1.0 / (double)risk->outputs
-                                               : tw_sum(risk->examples.x.rows, risk->curvatures) *
-                                                     (double)every / risk->weight_sum;
+                                               : tw_risk_mean_curvature(risk) * (double)every;
     hold_levels(risk, l2, rows / (double)every, curvature, ridge);
     risk->objective.penalty.l2 = ridge;
     TW_CHECK(descend(stepper, run, MOST_STEPS, err));
@@ -93,8 +92,8 @@ tw_status tw_warm_start(tw_stepper *stepper, tw_run *run, tw_error *err)
     tw_risk *risk = stepper->risk;
     const tw_objective unsampled = risk->objective;
     const int64_t size = unsampled.size;
-    const int64_t every = risk->examples.x.rows / tw_max(ROWS_PER_PARAMETER * size, LEAST_ROWS);
-    if (every < FINEST_SAMPLE || risk->examples.x.cluster)
+    const int64_t every = tw_risk_rows(risk) / tw_max(ROWS_PER_PARAMETER * size, LEAST_ROWS);
+    if (every < FINEST_SAMPLE)
         return tw_run_evaluate(run, err);
 
     double *start = TW_COPY(&run->arena, double, run->parameters, size);

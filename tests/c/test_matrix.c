@@ -188,7 +188,7 @@ static void compressed_columns_score_like_rows(void **state)
                             .starts = (int32_t[]){0, 1, 1, 3}};
     double scores[2];
 
-    assert_ok(tw_matrix_scores(&(tw_matrix){2, 3, 1, &block, NULL}, 1, (double[]){0.5},
+    assert_ok(tw_matrix_scores(&(tw_matrix){2, 3, 1, .blocks = &block}, 1, (double[]){0.5},
                                (double[]){10, 100, 1000}, scores, &err));
     assert_close(scores[0], 2010.5, 0.0);
     assert_close(scores[1], 3000.5, 0.0);

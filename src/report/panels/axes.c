@@ -115,7 +115,8 @@ static bool prepare_probes(tw_page *page, tw_axes *axes)
     }
     if (reads_directly(page->best->plan)) {
         *block = (tw_block){.kind = TW_BLOCK_COLUMNS, .columns = axes->count, .column = starts};
-        axes->probes.examples.x = (tw_matrix){rows, axes->count, 1, block, NULL};
+        axes->probes.examples.x =
+            (tw_matrix){.rows = rows, .columns = axes->count, .block_count = 1, .blocks = block};
         return true;
     }
     const tw_data table = {.rows = rows, .column_count = axes->count, .columns = columns};

@@ -20,7 +20,7 @@ static tw_status store_by_columns(tw_matrix *x, tw_arena *arena, tw_error *err)
             values[j * x->rows + row] = tw_dense_at(x->blocks, row, j);
     }
     *block = (tw_block){.kind = TW_BLOCK_COLUMNS, .columns = x->columns, .column = starts};
-    *x = (tw_matrix){x->rows, x->columns, 1, block, NULL};
+    *x = tw_matrix_of(x, x->columns, 1, block);
     return TW_OK;
 }
 

@@ -37,7 +37,8 @@ typedef struct tw_cd {
 
     int64_t *watched; /* ascending */
     int64_t watched_count;
-    int64_t overlooked; /* parameters that are not watched, and were pulled at the last check */
+    double *watched_sums; /* scratch */
+    int64_t overlooked;   /* parameters that are not watched, and were pulled at the last check */
     tw_columns columns;
     double *slopes, *trial_scores; /* outputs x rows */
 

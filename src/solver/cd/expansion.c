@@ -96,11 +96,17 @@ static void load_diagonals(tw_cd *cd)
 {
     tw_cd_quadratic *model = &cd->model;
     double *old_ridge = model->vector[0];
+    double *diagonals = model->vector[1];
     const double rounding = 1e-14 * sqrt(cd->value_scale);
 
+    for (int64_t a = 0; a < model->count; a++)
+        diagonals[a] = risk_diagonal(model, a);
+    if (model->stored < model->count)
+        tw_cluster_add(tw_cd_cluster(model), diagonals + model->stored,
+                       model->count - model->stored, NULL);
     for (int64_t a = 0; a < model->count; a++) {
         tw_coordinate *c = &model->coordinates[a];
-        const double diagonal = fmax(risk_diagonal(model, a), 0.0);
+        const double diagonal = fmax(diagonals[a], 0.0);
         const double root = sqrt(diagonal);
         const double scale =
             tw_clamp(cd->scale[c->parameter], root, root > 0.0 ? 1e3 * root : INFINITY);
@@ -157,13 +163,14 @@ static bool is_worth_storing(const tw_cd *cd, double *most_visits)
     const tw_cd_quadratic *model = &cd->model;
     const bool constant = tw_loss_is(cd->risk->loss, TW_LOSS_QUADRATIC);
     const double uses = !cd->on_path ? 1.5 : constant ? 20.0 : 3.0;
-    const double visit = (double)(tw_cd_entries(model, (tw_cd_selection){NULL, model->count}) +
-                                  10 * model->count + cd->risk->examples.x.rows);
+    const double entries = tw_cluster_sum(
+        tw_cd_cluster(model), (double)tw_cd_entries(model, (tw_cd_selection){NULL, model->count}));
+    const double visit = entries + (double)(10 * model->count + tw_risk_rows(cd->risk));
 
     *most_visits = MOST_VISITS;
     if (model->count > MOST_STORED)
         return false;
-    const double price = model->count ? tw_cd_storing_price(model, model->stored) : 0.0;
+    const double price = model->count ? tw_cd_storing_price(model, entries) : 0.0;
     *most_visits = fmin(fmax(1.5 * price / visit, 30.0), MOST_VISITS);
     return price < 1e6 || price <= uses * cd->visits * visit || cd->visits >= MOST_VISITS;
 }

@@ -17,12 +17,11 @@ static bool is_blockable(const tw_cd_quadratic *model)
     return true;
 }
 
-double tw_cd_storing_price(const tw_cd_quadratic *model, int64_t from)
+double tw_cd_storing_price(const tw_cd_quadratic *model, double entries)
 {
     const double count = (double)model->count;
-    const double old = (double)from;
-    const double entries = (double)tw_cd_entries(model, (tw_cd_selection){NULL, model->count});
-    const double row_work = 4.0 * (double)(model->risk->outputs * model->risk->examples.x.rows);
+    const double old = (double)model->stored;
+    const double row_work = 4.0 * (double)(model->risk->outputs * tw_risk_rows(model->risk));
 
     const double each = 0.5 * entries * (1.0 + old / count);
     const double filling =
@@ -144,6 +143,23 @@ static tw_status fill_by_lines(const tw_cd_quadratic *model, tw_error *err)
     return TW_OK;
 }
 
+/* Adds the other ranks' rows to the new lines, which are packed to go in one message. */
+static tw_status add_ranks(const tw_cd_quadratic *model, tw_error *err)
+{
+    tw_arena arena = {0};
+    const int64_t count = (model->count - model->stored) * (model->count + model->stored + 1) / 2;
+    double *packed = TW_NEW(&arena, double, count);
+    TW_CHECK(tw_arena_check(&arena, err));
+
+    for (int64_t a = model->stored, at = 0; a < model->count; at += ++a)
+        tw_copy(a + 1, model->hessian + a * model->stride, packed + at);
+    tw_cluster_add(tw_cd_cluster(model), packed, count, NULL);
+    for (int64_t a = model->stored, at = 0; a < model->count; at += ++a)
+        tw_copy(a + 1, packed + at, model->hessian + a * model->stride);
+    tw_arena_free(&arena);
+    return TW_OK;
+}
+
 tw_status tw_cd_store_hessian(tw_cd_quadratic *model, tw_error *err)
 {
     if (model->stored == model->count)
@@ -151,6 +167,8 @@ tw_status tw_cd_store_hessian(tw_cd_quadratic *model, tw_error *err)
 
     TW_CHECK(tw_cd_reserve_hessian(model, err));
     TW_CHECK((is_blockable(model) ? fill_by_blocks : fill_by_lines)(model, err));
+    if (tw_cd_cluster(model))
+        TW_CHECK(add_ranks(model, err));
     for (int64_t first = model->stored; first < model->count; first += BLOCK_COLUMNS) {
         const int64_t end = tw_min(first + BLOCK_COLUMNS, model->count);
         for (int64_t b = 0; b < end; b++)

@@ -21,6 +21,12 @@ static tw_coordinate *member(const face *on, int64_t f)
     return &on->model->coordinates[on->loose.among[f]];
 }
 
+static void correlate(const tw_cd_quadratic *model, tw_cd_selection selection, double *products)
+{
+    tw_cd_correlate(model, selection, products);
+    tw_cluster_add(tw_cd_cluster(model), products, selection.count, NULL);
+}
+
 /* Whether the first coordinate is the model's only intercept, and nothing holds it. */
 static bool has_free_intercept(const tw_cd_quadratic *model)
 {
@@ -38,7 +44,7 @@ static void measure_means(const tw_cd_quadratic *model)
     if (!has_free_intercept(model))
         return;
     tw_copy(model->risk->examples.x.rows, model->curvature, model->scores);
-    tw_cd_correlate(model, (tw_cd_selection){NULL, model->count}, mean);
+    correlate(model, (tw_cd_selection){NULL, model->count}, mean);
     tw_scale(model->count, 1.0 / model->coordinates[0].diagonal, mean);
     mean[0] = 0.0;
 }
@@ -103,7 +109,7 @@ static void open_face(face *on)
             model->list[on->loose.count++] = a;
 
     tw_copy(size, model->response, model->scores);
-    tw_cd_correlate(model, on->loose, force);
+    correlate(model, on->loose, force);
     for (int64_t f = 0; f < on->loose.count; f++) {
         tw_coordinate *c = member(on, f);
         tw_coordinate_choose_piece(c, 0.0);
@@ -117,11 +123,46 @@ static void open_face(face *on)
 static double curvature_along(const face *on, const double *vector)
 {
     tw_cd_combine(on->model, on->loose, vector);
-    double form = tw_cd_bend(on->model);
+    double form = tw_cluster_sum(tw_cd_cluster(on->model), tw_cd_bend(on->model));
     for (int64_t f = 0; f < on->loose.count; f++)
         form += on->model->ridge[on->loose.among[f]] * vector[f] * vector[f];
     on->result->visits += 1.0;
     return form;
+}
+
+/*
+ * Across ranks a sweep would take a reduction for each coordinate, so all move at once instead: a
+ * proximal gradient step, on diagonals that are stiffened until they cover the step's curvature.
+ */
+static tw_sweep step_together(tw_cd_quadratic *model, tw_cd_result *result)
+{
+    const int64_t size = model->risk->outputs * model->risk->examples.x.rows;
+    const face all = {model, {model->list, model->count}, result};
+    double *slope = model->vector[FORCE];
+    double *step = model->vector[STEP];
+    double *point = model->vector[RESIDUAL];
+    tw_sweep sweep = {0};
+
+    tw_copy(size, model->response, model->scores);
+    correlate(model, (tw_cd_selection){NULL, model->count}, slope);
+    double stiffness = 1.0;
+    for (double excess = 2.0; excess > 1.0 && isfinite(excess); stiffness *= 1.2 * excess) {
+        sweep = (tw_sweep){0};
+        for (int64_t a = 0; a < model->count; a++) {
+            tw_coordinate c = model->coordinates[a];
+            const double own = c.start_slope + model->ridge[a] * (c.point - c.start) + slope[a];
+            step[a] =
+                tw_coordinate_descend(&c, own, stiffness * c.diagonal, model->noise[a], &sweep);
+            point[a] = c.point;
+            model->list[a] = a;
+        }
+        excess = curvature_along(&all, step) / sweep.movement;
+        sweep.movement *= stiffness; /* as a sweep would have measured the same pulls */
+    }
+    for (int64_t a = 0; a < model->count; a++)
+        model->coordinates[a].point = point[a];
+    tw_add_scaled(size, model->response, 1.0, model->scores, model->response);
+    return sweep;
 }
 
 /* The residual's squared length as the diagonal measures it; 0 if all of it is rounding. */
@@ -177,7 +218,7 @@ static tw_status solve_on_face(const face *on, double goal, double most_visits, 
         const double length = current / curvature_along(on, conjugate);
         if (!(length > 0.0 && isfinite(length)))
             break;
-        tw_cd_correlate(model, on->loose, product);
+        correlate(model, on->loose, product);
         for (int64_t f = 0; f < count; f++) {
             step[f] += length * conjugate[f];
             residual[f] -= length * (product[f] + model->ridge[model->list[f]] * conjugate[f]);
@@ -275,7 +316,8 @@ tw_status tw_cd_minimise_implicit(tw_cd_quadratic *model, double forcing, double
     tw_zero((risk->outputs + (model->coupling != NULL)) * risk->examples.x.rows, model->response);
     measure_means(model);
     for (int crawls = 0;;) {
-        const tw_sweep sweep = sweep_once(model);
+        const tw_sweep sweep =
+            tw_cd_cluster(model) ? step_together(model, result) : sweep_once(model);
         first = fmax(first, sweep.movement);
         const double goal = forcing * forcing * first;
 

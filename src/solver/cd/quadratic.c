@@ -92,7 +92,7 @@ void tw_cd_take_curvature(tw_cd_quadratic *model, double damping)
             model->coupling[at] = sqrt(share) * risk->curvatures[at];
         }
     }
-    model->mean_curvature = fabs(unit * tw_sum(rows, risk->curvatures));
+    model->mean_curvature = fabs(tw_risk_mean_curvature(risk));
     if (model->coupling)
         return;
 
@@ -156,8 +156,8 @@ void tw_cd_combine(const tw_cd_quadratic *model, tw_cd_selection selection, cons
     const int64_t entries = tw_cd_entries(model, selection);
 
     /* Each further part has scores of its own to clear and add, which its share must outweigh. */
-    const int parts =
-        (int)tw_min(tw_min(model->parts, tw_threads_for((double)entries)), 1 + entries / size / 2);
+    const int parts = (int)tw_min(tw_min(model->parts, tw_threads_for((double)entries)),
+                                  1 + entries / tw_max(2 * size, 1));
     tw_parallel(parts, combine_part, &(product){model, selection, multiples, NULL});
     for (int part = 1; part < parts; part++)
         tw_add_scaled(size, model->scores, 1.0, scores_of_part(model, part), model->scores);

@@ -48,6 +48,11 @@ typedef struct tw_cd_result {
     double visits;  /* how many times the columns were read */
 } tw_cd_result;
 
+static inline tw_cluster *tw_cd_cluster(const tw_cd_quadratic *model)
+{
+    return model->risk->examples.x.cluster;
+}
+
 tw_status tw_cd_quadratic_init(tw_cd_quadratic *model, const tw_risk *risk, tw_arena *arena,
                                tw_error *err);
 
@@ -60,7 +65,10 @@ void tw_cd_compact(tw_cd_quadratic *model);
 /* Takes the rows' curvatures from the risk, none below `damping` times their mean. Unstores. */
 void tw_cd_take_curvature(tw_cd_quadratic *model, double damping);
 
-/* Products with the columns of the coordinates listed in `among`, or of the first `count`. */
+/*
+ * Products with the columns of the coordinates listed in `among`, or of the first `count`. They
+ * cover this rank's rows alone.
+ */
 typedef struct tw_cd_selection {
     const int64_t *among;
     int64_t count;
@@ -79,8 +87,8 @@ void tw_cd_correlate(const tw_cd_quadratic *model, tw_cd_selection selection, do
 /* The number of values that the columns hold. */
 int64_t tw_cd_entries(const tw_cd_quadratic *model, tw_cd_selection selection);
 
-/* About what storing the Hessian from coordinate `from` on costs, in values read. */
-double tw_cd_storing_price(const tw_cd_quadratic *model, int64_t from);
+/* About what completing the stored Hessian costs, in values read, if the columns hold `entries`. */
+double tw_cd_storing_price(const tw_cd_quadratic *model, double entries);
 
 /* Makes room for the Hessian of all the coordinates, and keeps what is stored. */
 tw_status tw_cd_reserve_hessian(tw_cd_quadratic *model, tw_error *err);

@@ -48,6 +48,7 @@ static tw_status allocate(tw_cd *cd, tw_error *err)
     cd->step = TW_NEW(arena, double, size);
     cd->candidates = TW_NEW(arena, tw_cd_candidate, size);
     cd->watched = TW_NEW(arena, int64_t, size);
+    cd->watched_sums = TW_NEW(arena, double, size);
     cd->slopes = TW_NEW(arena, double, risk->outputs * risk->examples.x.rows);
     cd->trial_scores = TW_NEW(arena, double, risk->outputs * risk->examples.x.rows);
     return tw_columns_init(&cd->columns, &risk->examples.x, arena, err);
@@ -88,7 +89,7 @@ static tw_status choose_watched(tw_cd *cd, int64_t support, bool rough, tw_error
 {
     /* Copying sparse columns takes a walk over the whole matrix, however few they are. */
     const int64_t least =
-        tw_cd_is_dense(cd) ? LEAST_ROOM : tw_max(LEAST_ROOM, cd->risk->examples.x.rows / 8);
+        tw_cd_is_dense(cd) ? LEAST_ROOM : tw_max(LEAST_ROOM, tw_risk_rows(cd->risk) / 8);
     const int64_t growth = 3 * support > 2 * cd->watched_count ? 2 * support : support;
     const int64_t room = tw_min(tw_max(least, growth), least / 2 + 2 * cd->overlooked);
 

@@ -109,7 +109,7 @@ done:
 bool tw_cd_is_dense(const tw_cd *cd)
 {
     const tw_matrix *x = &cd->risk->examples.x;
-    return 2.0 * (double)tw_matrix_entries(x) > (double)x->rows * (double)x->columns;
+    return 2.0 * (double)tw_all_entries(x) > (double)tw_all_rows(x) * (double)x->columns;
 }
 
 /* Copies the watched columns, unless they are so many that the whole matrix serves better. */
@@ -132,7 +132,7 @@ static tw_status fetch_watched(tw_cd *cd, tw_error *err)
 
     const int64_t count = (int64_t)(missing.size / sizeof(int64_t));
     if (tw_cd_is_dense(cd) && cd->columns.dense_count + count > risk->width * 2 / 3 &&
-        size <= TW_LARGEST_FACTOR && size * size <= risk->examples.x.rows * risk->width / 2)
+        size <= TW_LARGEST_FACTOR && size * size <= tw_risk_rows(risk) * risk->width / 2)
         TW_TRY(tw_cd_consider_whole(cd, 1e9, err));
     if (!cd->whole)
         TW_TRY(tw_columns_fetch(&cd->columns, (const int64_t *)missing.bytes, count, err));
@@ -212,20 +212,26 @@ static void watched_gradient_part(void *context, int part, int parts)
     for (int64_t at = share.begin; at < share.end; at++) {
         const int64_t j = cd->watched[at];
         const double *slopes = cd->slopes + j / risk->width * risk->examples.x.rows;
-        const double sum =
+        cd->watched_sums[at] =
             TW_PICK(tw_column_kernel)->dot(cd->columns.copy[j % risk->width], NULL, slopes);
-        cd->run->gradient[j] =
-            sum / risk->weight_sum +
-            tw_element_or(risk->objective.penalty.l2, j, 0.0) * cd->run->parameters[j];
     }
 }
 
 void tw_cd_watched_gradient(tw_cd *cd)
 {
+    const tw_risk *risk = cd->risk;
     int64_t entries = 0;
+
     for (int64_t at = 0; at < cd->watched_count; at++)
-        entries += cd->columns.copy[cd->watched[at] % cd->risk->width]->count;
+        entries += cd->columns.copy[cd->watched[at] % risk->width]->count;
     tw_parallel(tw_threads_for((double)entries), watched_gradient_part, cd);
+    tw_cluster_add(risk->examples.x.cluster, cd->watched_sums, cd->watched_count, NULL);
+    for (int64_t at = 0; at < cd->watched_count; at++) {
+        const int64_t j = cd->watched[at];
+        cd->run->gradient[j] =
+            cd->watched_sums[at] / risk->weight_sum +
+            tw_element_or(risk->objective.penalty.l2, j, 0.0) * cd->run->parameters[j];
+    }
 }
 
 tw_status tw_cd_evaluate_watched(tw_cd *cd, tw_error *err)
