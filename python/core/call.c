@@ -52,11 +52,26 @@ static bool set_start(library_call *call, PyObject *start)
     return !PyErr_Occurred();
 }
 
+static bool set_communicator(library_call *call, PyObject *fields)
+{
+    tw_communicator link = {
+        .allreduce = call_allreduce, .allgather = call_allgather, .context = call};
+
+    if (!PyArg_ParseTuple(fields, "iiOO", &link.rank, &link.size, &call->allreduce,
+                          &call->allgather))
+        return false;
+    call->ranks = link.size;
+    tw_options_set_communicator(call->options, &link);
+    return true;
+}
+
 /* The settings that hold an object, not text. Returns false, perhaps raising, for any other. */
 static bool set_object(library_call *call, const char *name, PyObject *value)
 {
     if (strcmp(name, "start") == 0)
         return set_start(call, value);
+    if (strcmp(name, "communicator") == 0)
+        return set_communicator(call, value);
     if (strcmp(name, "callback") == 0) {
         call->on_iterate = value;
         tw_options_on_iterate(call->options, call_on_iterate, call);

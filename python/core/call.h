@@ -13,6 +13,8 @@ typedef struct library_call {
     PyObject *on_iterate;
     PyObject *loss;
     PyObject *function;
+    PyObject *allreduce, *allgather;
+    int ranks;
     Py_buffer start_values;
 
     PyThreadState *thread; /* saved while the GIL is released */

@@ -103,3 +103,43 @@ bool call_function(void *context, int64_t size, const double *x, double *value, 
     Py_XDECREF(pair);
     return leave_python(call);
 }
+
+/* An exception that is already pending waits, because the other ranks must be told of it. */
+static bool exchange(library_call *call, PyObject *function, const void *own, int64_t size,
+                     void *result, int64_t result_size)
+{
+    PyObject *type, *pending, *traceback;
+    Py_buffer received = {0};
+
+    PyEval_RestoreThread(call->thread);
+    PyErr_Fetch(&type, &pending, &traceback);
+    PyObject *answer = PyObject_CallFunction(function, "N", PyBytes_FromStringAndSize(own, size));
+    if (answer && PyObject_GetBuffer(answer, &received, PyBUF_SIMPLE) == 0) {
+        if (received.len == result_size)
+            memcpy(result, received.buf, received.len);
+        else
+            PyErr_Format(PyExc_ValueError, "the communicator returned %zd bytes, not %lld",
+                         received.len, (long long)result_size);
+        PyBuffer_Release(&received);
+    }
+    Py_XDECREF(answer);
+
+    const bool done = !PyErr_Occurred();
+    if (type)
+        PyErr_Restore(type, pending, traceback);
+    leave_python(call);
+    return done;
+}
+
+bool call_allreduce(void *context, double *values, int64_t count)
+{
+    library_call *call = context;
+    const int64_t size = count * (int64_t)sizeof *values;
+    return exchange(call, call->allreduce, values, size, values, size);
+}
+
+bool call_allgather(void *context, const void *own, int64_t size, void *all)
+{
+    library_call *call = context;
+    return exchange(call, call->allgather, own, size, all, size * call->ranks);
+}

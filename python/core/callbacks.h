@@ -17,4 +17,8 @@ bool call_loss(void *context, int64_t count, const double *y, const double *pred
 /* function(x) -> (value, gradient) */
 bool call_function(void *context, int64_t size, const double *x, double *value, double *gradient);
 
+/* allreduce(values) -> their sums; allgather(own) -> every rank's bytes, joined */
+bool call_allreduce(void *context, double *values, int64_t count);
+bool call_allgather(void *context, const void *own, int64_t size, void *all);
+
 #endif

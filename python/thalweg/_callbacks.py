@@ -57,3 +57,15 @@ def loss(function: Callable[[Array, Array], Any]) -> Callable[..., tuple[Array, 
         return values, (above - packed(function(y, pred - step))) / (2 * step)
 
     return evaluate
+
+
+def communicator(link: Any) -> tuple[int, int, Callable[[bytes], Array], Callable[[bytes], bytes]]:
+    """Calls `link.allreduce(array)` and `link.allgather(bytes)`, which mpi4py has too."""
+    if not 0 <= link.rank < link.size:
+        raise ValueError(f"the communicator's rank {link.rank} is not one of its {link.size}")
+    return (
+        link.rank,
+        link.size,
+        lambda values: packed(link.allreduce(np.frombuffer(values))),
+        lambda own: b"".join(link.allgather(own)),
+    )

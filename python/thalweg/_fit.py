@@ -53,6 +53,7 @@ def fit(
       of the losses and their slopes in `pred`.
     - `callback` is called with each `Iterate`, and ends the fit by returning False.
     - `start` is an earlier `Model` to start from, or the parameters with the intercept first.
+    - `communicator` joins processes that each hold some of the rows, as `MPI.COMM_WORLD` does.
     - `output`, `report` and `trace` are files to write the model, its report and its iterates to.
 
     Notes are issued as `ThalwegWarning` unless `quiet` is set. A fit that does not converge

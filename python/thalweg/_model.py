@@ -193,8 +193,13 @@ class Model(Runs):
         """Predicts the mean or probability, the raw score, or the label, for each row of X.
 
         X is anything that `fit` takes; named columns are matched by name. The result is (n,), or
-        (n, K) for softmax. `offset` and `exposure` may be given as arrays.
+        (n, K) for softmax. `offset` and `exposure` may be given as arrays. For a Spark data
+        frame it is another, as from `thalweg.spark.predict`.
         """
+        if type(X) is not np.ndarray and type(X).__module__.startswith("pyspark."):
+            from thalweg import spark
+
+            return spark.predict(self, X, kind, **options)  # type: ignore[return-value]
         if options:
             data, settings = self._prepare(X, options, "predict", ("offset", "exposure"))
         else:

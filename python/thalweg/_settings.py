@@ -24,8 +24,9 @@ def _keywords(command: int, *more: str) -> frozenset[str]:
 
 _COLUMN_LISTS = ("features", "drop", "categorical", "numeric")
 _FOR_EACH_COLUMN = ("lower", "upper", "penalty_factor")
+_OBJECTS = ("callback", "communicator", "start")
 _KEYWORDS = {
-    "fit": _keywords(_core.TW_FOR_FIT, "callback", "start"),
+    "fit": _keywords(_core.TW_FOR_FIT, *_OBJECTS),
     "predict": _keywords(_core.TW_FOR_PREDICT) - {"keep"},
     "evaluate": _keywords(_core.TW_FOR_EVAL),
     "minimize": _keywords(_core.TW_FOR_MINIMIZE),
@@ -39,7 +40,7 @@ def encode(keywords: dict[str, Any], function: str) -> Settings:
     for name, value in keywords.items():
         if name not in known:
             raise TypeError(f"{function}() takes no keyword {name!r}{_hint(name, known)}")
-        if type(value) is float or (type(value) is str and name not in ("callback", "start")):
+        if type(value) is float or (type(value) is str and name not in _OBJECTS):
             settings[name] = value
         elif value is not None:
             settings[name] = _encode_object(name, value)
@@ -60,6 +61,8 @@ def _encode_object(name: str, value: Any) -> Any:
         return value._handle if hasattr(value, "_handle") else _callbacks.packed(value)
     if name == "callback":
         return _callbacks.observer(value)
+    if name == "communicator":
+        return _callbacks.communicator(value)
     if name == "loss" and callable(value):
         return _callbacks.loss(value)
     if isinstance(value, Iterable) and not isinstance(value, str | Mapping):

@@ -99,7 +99,7 @@ static tw_status learn_number(const tw_job *job, int64_t index, tw_worker *worke
     double median = NAN;
     TW_CHECK(
         tw_cluster_quantile(cluster, numbers, job->weight, job->rows, 0.5, &median, worker->err));
-    variable->fill = isnan(median) ? variable->origin : median;
+    variable->fill = isnan(median) ? variable->origin : median + 0.0; /* not -0 */
     return TW_OK;
 }
 
