@@ -302,6 +302,7 @@ tw_status tw_fit(const tw_data *data, const tw_options *options, tw_model **mode
     fitted->info.metrics = tw_keep_metrics(&metrics, &fitted->arena, &fitted->info.metric_count);
     TW_TRY(tw_model_seal(fitted, err));
 done:
+    status = tw_budget_leave(&budget, status, err);
     status = tw_cluster_leave(fitting.options.cluster, status, err);
     if (status == TW_OK) {
         *model = fitting.model;
@@ -310,5 +311,5 @@ done:
     tw_buffer_free(&metrics);
     tw_fitting_free(&fitting);
     tw_arena_free(&arena);
-    return tw_budget_leave(&budget, status, err);
+    return status;
 }
