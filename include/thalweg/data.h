@@ -36,8 +36,12 @@ typedef struct tw_sparse {
 TW_API tw_status tw_data_from_dense(const tw_dense *x, tw_data **data, tw_error *err);
 TW_API tw_status tw_data_from_sparse(const tw_sparse *x, tw_data **data, tw_error *err);
 
-/* Consumes and releases a stream of record batches, whether or not it succeeds. */
-TW_API tw_status tw_data_from_arrow(struct ArrowArrayStream *stream, tw_data **data, tw_error *err);
+/*
+ * Consumes and releases a stream of record batches, whether or not it succeeds. `options` may be
+ * NULL; those of the fit to come say which columns are needed, and how much memory they may take.
+ */
+TW_API tw_status tw_data_from_arrow(struct ArrowArrayStream *stream, const tw_options *options,
+                                    tw_data **data, tw_error *err);
 
 /*
  * Reads delimited text or LIBSVM files, plain or compressed, as one table; "-" is standard input.

@@ -151,16 +151,19 @@ static PyObject *from_sparse(PyObject *module, PyObject *args)
     return data_finish(data);
 }
 
-static PyObject *from_arrow(PyObject *module, PyObject *capsule)
+static PyObject *from_arrow(PyObject *module, PyObject *args)
 {
+    PyObject *capsule, *settings;
     library_call call;
 
+    if (!PyArg_ParseTuple(args, "OO!", &capsule, &PyDict_Type, &settings))
+        return NULL;
     struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, "arrow_array_stream");
     data_object *data = stream ? data_new() : NULL;
     if (!data)
         return NULL;
-    if (call_begin(&call, NULL))
-        call_end(&call, tw_data_from_arrow(stream, &data->handle, &call.error));
+    if (call_begin(&call, settings))
+        call_end(&call, tw_data_from_arrow(stream, call.options, &data->handle, &call.error));
     return data_finish(data);
 }
 
@@ -244,7 +247,7 @@ static PyObject *count_rows(PyObject *self, PyObject *unused)
 PyMethodDef data_functions[] = {
     {"from_dense", from_dense, METH_O, NULL},
     {"from_sparse", from_sparse, METH_VARARGS, NULL},
-    {"from_arrow", from_arrow, METH_O, NULL},
+    {"from_arrow", from_arrow, METH_VARARGS, NULL},
     {"from_files", from_files, METH_VARARGS, NULL},
     {0},
 };

@@ -35,11 +35,11 @@ def borrow(X: Any, settings: Settings, reader: _core.Model | None = None) -> _co
     if hasattr(type(X), "tocsr"):
         return _from_sparse(X)
     if hasattr(type(X), "__arrow_c_stream__") and len(getattr(X, "shape", (0, 0))) == 2:
-        return _from_frame(X)
+        return _from_frame(X, settings)
     if isinstance(X, dict):
         import pyarrow
 
-        return _from_frame(pyarrow.table(X))
+        return _from_frame(pyarrow.table(X), settings)
     if not isinstance(X, list | tuple) and not hasattr(X, "__array__"):
         kinds = "an array, a sparse matrix, a data frame, a dict of columns or a path"
         raise TypeError(f"X must be {kinds}, not {type(X).__name__}")
@@ -87,13 +87,13 @@ def _from_sparse(X: Any) -> _core.Data:
     )
 
 
-def _from_frame(frame: Any) -> _core.Data:
+def _from_frame(frame: Any, settings: Settings) -> _core.Data:
     if hasattr(type(frame), "iloc"):  # pandas' own export is slow, and makes the index a column
         import pyarrow
 
         columns = [_export(column) for _, column in frame.items()]
         frame = pyarrow.table(columns, names=[str(name) for name in frame.columns])
-    return _core.from_arrow(frame.__arrow_c_stream__())
+    return _core.from_arrow(frame.__arrow_c_stream__(), settings)
 
 
 def _export(column: Any) -> Any:
@@ -128,7 +128,7 @@ def _from_files(paths: list[Any], settings: Settings, reader: _core.Model | None
     if all(name.endswith(b".parquet") for name in names):
         import pyarrow.parquet
 
-        return _from_frame(pyarrow.parquet.read_table(paths))
+        return _from_frame(pyarrow.parquet.read_table(paths), settings)
     return (
         _core.from_files(names, settings, reader) if reader else _core.from_files(names, settings)
     )

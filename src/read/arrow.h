@@ -3,6 +3,7 @@
 #define TW_READ_ARROW_H
 
 #include "read/dictionary.h"
+#include "read/reader.h"
 
 /* The layouts are fixed by https://arrow.apache.org/docs/format/CDataInterface.html. */
 struct ArrowSchema {
@@ -28,6 +29,10 @@ struct ArrowArrayStream {
     void (*release)(struct ArrowArrayStream *);
     void *private_data;
 };
+
+/* Reads to the end of the stream, and does not release it. Of the request only skipping counts. */
+tw_status tw_read_arrow(struct ArrowArrayStream *stream, const tw_read_request *request,
+                        const tw_options *options, tw_data **table, tw_error *err);
 
 /* A format string, understood. */
 typedef struct tw_arrow_type {

@@ -1,6 +1,8 @@
 #include "read/builder.h"
 
 #include "base/threads.h"
+#include "read/census.h"
+#include "read/store.h"
 #include "read/tile.h"
 
 typedef struct worker {
@@ -11,25 +13,18 @@ typedef struct worker {
     tw_arena results; /* for the table */
 } worker;
 
-/* Where a column's doubles or codes go. */
-typedef struct store {
-    char *bytes;
-    int64_t item_size; /* 0 for a column that is skipped */
-} store;
-
 struct tw_builder {
     tw_schema *schema;
     tw_data *table;
-    store *stores;
+    tw_store store; /* of doubles or codes */
+    tw_census **census;
     tw_evidence *evidence;
     worker *workers;
     int parts;
 
     const tw_records *records;
-    int64_t capacity;
     tw_range touched; /* the rows whose pages were last faulted in */
-    tw_buffer *lent;
-    tw_arena storage, arena;
+    tw_arena arena;
 };
 
 tw_status tw_builder_new(tw_schema *schema, tw_data *table, int parts, tw_buffer *lent,
@@ -39,8 +34,10 @@ tw_status tw_builder_new(tw_schema *schema, tw_data *table, int parts, tw_buffer
     tw_builder *made = *builder = TW_NEW(&arena, tw_builder, 1);
     if (!made)
         return TW_FAIL_MEMORY(err);
-    *made = (tw_builder){.schema = schema, .table = table, .lent = lent, .arena = arena};
-    made->stores = TW_NEW(&made->arena, store, schema->count);
+    *made = (tw_builder){.schema = schema, .table = table, .arena = arena};
+    made->store = (tw_store){TW_NEW(&made->arena, tw_store_column, schema->count), schema->count,
+                             .lent = lent};
+    made->census = TW_NEW(&made->arena, tw_census *, schema->count);
     made->evidence = TW_NEW(&made->arena, tw_evidence, schema->count);
     made->workers = TW_NEW(&made->arena, worker, parts);
     table->columns = TW_NEW(&table->arena, tw_column, schema->count);
@@ -67,7 +64,7 @@ void tw_builder_free(tw_builder *builder)
         tw_arena_free(&self->scratch);
         tw_arena_free(&self->results);
     }
-    tw_arena_free(&builder->storage);
+    tw_store_free(&builder->store);
     tw_arena_free(&builder->arena);
 }
 
@@ -80,12 +77,12 @@ static void fill_missing(void *items, int64_t count, int64_t item_size)
 static void convert_tile(const tw_builder *builder, worker *self, tw_tile cells)
 {
     for (int64_t j = 0; j < builder->schema->count; j++) {
-        if (builder->stores[j].item_size == 0)
+        const int64_t item_size = builder->store.columns[j].item_size;
+        if (item_size == 0)
             continue;
         cells.field = &builder->schema->fields[j];
         cells.tally = &self->tallies[j];
-        const int64_t item_size = tw_field_item_size(cells.field);
-        void *out = builder->stores[j].bytes + cells.first_row * item_size;
+        void *out = tw_store_at(&builder->store, j, cells.first_row);
 
         if (cells.field->cell < 0 || !cells.field->guessed)
             fill_missing(out, cells.count, item_size);
@@ -116,36 +113,6 @@ static void convert_piece(void *context, int part, int parts)
     self->scratch.failed |= self->spans.failed;
 }
 
-/* One block holds all columns, so that even short ones get huge pages. */
-static tw_status make_room(tw_builder *builder, int64_t capacity, tw_error *err)
-{
-    const tw_schema *schema = builder->schema;
-    int64_t row_size = 0;
-
-    capacity = tw_round_up(capacity, 16);
-    for (int64_t j = 0; j < schema->count; j++)
-        row_size += tw_field_item_size(&schema->fields[j]);
-    tw_arena storage = {0};
-    char *block = builder->lent ? tw_buffer_reserve(builder->lent, (size_t)(capacity * row_size))
-                                : tw_arena_alloc(&storage, capacity, (size_t)row_size);
-    if (!block)
-        return TW_FAIL_MEMORY(err);
-
-    for (int64_t j = 0; j < schema->count; j++) {
-        const store fresh = {block, tw_field_item_size(&schema->fields[j])};
-        if (builder->table->rows > 0)
-            memcpy(block, builder->stores[j].bytes,
-                   (size_t)(builder->table->rows * fresh.item_size));
-        builder->stores[j] = fresh;
-        block += capacity * fresh.item_size;
-    }
-    tw_arena_free(&builder->storage);
-    builder->storage = storage;
-    builder->capacity = capacity;
-    builder->touched.end = builder->table->rows;
-    return TW_OK;
-}
-
 /* Left to chance, all threads would wait for the kernel to clear the same fresh page. */
 static void touch_pages(void *context, int part, int parts)
 {
@@ -154,11 +121,30 @@ static void touch_pages(void *context, int part, int parts)
     const tw_range columns = tw_share(builder->schema->count, 1, part, parts);
 
     for (int64_t j = columns.begin; j < columns.end; j++) {
-        const store *column = &builder->stores[j];
+        const tw_store_column *column = &builder->store.columns[j];
         for (int64_t at = builder->touched.begin * column->item_size;
              at < builder->touched.end * column->item_size; at += PAGE)
             column->bytes[at] = 0;
     }
+}
+
+static tw_status make_room(tw_builder *builder, const tw_records *records, double share,
+                           tw_error *err)
+{
+    enum { MOST_AHEAD = 1 << 16 };
+    tw_store *store = &builder->store;
+    const int64_t before = store->rows, room = store->room;
+    const int64_t rows = before + tw_records_total(records);
+
+    TW_CHECK(tw_store_extend(store, rows, share, err));
+    if (store->room != room)
+        builder->touched.end = before;
+    if (rows > builder->touched.end && records->count > 1 && !store->lent && !store->spill) {
+        builder->touched.begin = tw_max(builder->touched.end, before);
+        builder->touched.end = tw_min(rows + tw_min(rows, MOST_AHEAD), store->room);
+        tw_parallel(records->count, touch_pages, builder);
+    }
+    return TW_OK;
 }
 
 static void prepare_fields(tw_builder *builder, const tw_records *records)
@@ -173,25 +159,23 @@ static void prepare_fields(tw_builder *builder, const tw_records *records)
         else if (!field->guessed && field->want != TW_WANT_NOTHING)
             /* Its cells so far were empty, which is all ones whether it turns out text or not. */
             tw_field_guess(field, records, builder->schema, &builder->arena);
+        builder->store.columns[j].item_size = tw_field_item_size(field);
     }
+}
+
+static tw_dictionary *dictionary_at(const void *context, int64_t column, int part)
+{
+    const tw_tally *tallies = ((const tw_builder *)context)->workers[part].tallies;
+    return tallies ? tallies[column].cells : NULL;
 }
 
 tw_status tw_builder_add(tw_builder *builder, const tw_records *records, double share,
                          tw_error *err)
 {
-    enum { MOST_AHEAD = 1 << 16 };
     tw_data *table = builder->table;
-    const int64_t rows = table->rows + tw_records_total(records);
 
     prepare_fields(builder, records);
-    if (rows > builder->capacity || table->rows == 0)
-        TW_CHECK(make_room(builder, tw_forecast(rows, share), err));
-    if (rows > builder->touched.end && records->count > 1 && !builder->lent) {
-        builder->touched.begin = tw_max(builder->touched.end, table->rows);
-        builder->touched.end = tw_min(rows + tw_min(rows, MOST_AHEAD), builder->capacity);
-        tw_parallel(records->count, touch_pages, builder);
-    }
-
+    TW_CHECK(make_room(builder, records, share, err));
     tw_records_mark_lines(records, table);
     for (int part = 0; part < records->count; part++) {
         builder->workers[part].first_row = table->rows;
@@ -201,6 +185,10 @@ tw_status tw_builder_add(tw_builder *builder, const tw_records *records, double 
     tw_parallel(records->count, convert_piece, builder);
     for (int part = 0; part < records->count; part++)
         TW_CHECK(tw_arena_check(&builder->workers[part].scratch, err));
+    if (!builder->store.lent)
+        tw_census_review(&(tw_dictionaries){builder->schema->count, builder->parts, dictionary_at,
+                                            builder, builder->census},
+                         &builder->arena);
     return tw_arena_check(&builder->arena, err);
 }
 
@@ -219,9 +207,13 @@ static void finish_text(const tw_builder *builder, int64_t j, worker *self)
     const tw_missing *missing = &builder->schema->missing;
     const bool words_are_missing = missing->chosen || field->want == TW_WANT_TARGET;
     tw_column *column = &builder->table->columns[j];
-    int32_t *codes = (int32_t *)builder->stores[j].bytes;
+    int32_t *codes = tw_store_at(&builder->store, j, 0);
     tw_dictionary levels = {0};
 
+    if (builder->census[j]) {
+        tw_census_finish(builder->census[j], builder->table->rows, codes, column, &self->results);
+        return;
+    }
     for (const worker *each = builder->workers; each < builder->workers + builder->parts; each++) {
         if (!each->tallies || !each->tallies[j].cells)
             continue;
@@ -254,10 +246,10 @@ static void finish_columns(void *context, int part, int parts)
 static void finish_values(const tw_builder *builder, int64_t j)
 {
     tw_column *column = &builder->table->columns[j];
-    column->kind = builder->stores[j].item_size > 0 ? TW_COLUMN_NUMBERS : TW_COLUMN_SKIPPED;
+    column->kind = builder->store.columns[j].item_size > 0 ? TW_COLUMN_NUMBERS : TW_COLUMN_SKIPPED;
     if (column->kind == TW_COLUMN_SKIPPED)
         return;
-    column->numbers = (const double *)builder->stores[j].bytes;
+    column->numbers = tw_store_at(&builder->store, j, 0);
     for (int part = 0; part < builder->parts; part++)
         if (builder->workers[part].tallies)
             tw_evidence_merge(&builder->evidence[j], &builder->workers[part].tallies[j].evidence);
@@ -280,6 +272,7 @@ tw_status tw_builder_finish(tw_builder *builder, bool *again, tw_error *err)
     tw_data *table = builder->table;
     double work = 0.0;
 
+    TW_CHECK(tw_store_finish(&builder->store, &table->arena, err));
     for (int64_t j = 0; j < builder->schema->count; j++)
         work += builder->schema->fields[j].as_text ? (double)table->rows : 0.0;
     tw_parallel((int)tw_min(tw_threads_for(work), builder->parts), finish_columns, builder);
@@ -287,7 +280,6 @@ tw_status tw_builder_finish(tw_builder *builder, bool *again, tw_error *err)
         table->arena.failed |= builder->workers[part].scratch.failed;
         tw_arena_adopt(&table->arena, &builder->workers[part].results);
     }
-    tw_arena_adopt(&table->arena, &builder->storage);
     TW_CHECK(tw_arena_check(&table->arena, err));
 
     for (int64_t j = 0; j < builder->schema->count; j++)

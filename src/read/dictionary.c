@@ -64,6 +64,12 @@ tw_text tw_dictionary_text(const tw_dictionary *dictionary, int32_t code)
     return (tw_text){dictionary->texts.bytes + start, ends[code] - start};
 }
 
+int64_t tw_dictionary_bytes(const tw_dictionary *dictionary)
+{
+    return (int64_t)(slot_count(dictionary) * sizeof(tw_dictionary_slot) +
+                     dictionary->texts.capacity + dictionary->ends.capacity);
+}
+
 static inline uint64_t key_of(tw_text padded)
 {
     uint64_t key = 0;

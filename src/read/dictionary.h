@@ -41,6 +41,7 @@ const int32_t *tw_dictionary_merge(tw_dictionary *levels, const tw_dictionary *r
                                    tw_text_filter filter, const void *context, tw_arena *arena);
 
 tw_text tw_dictionary_text(const tw_dictionary *dictionary, int32_t code);
+int64_t tw_dictionary_bytes(const tw_dictionary *dictionary);
 
 /*
  * Makes `column` a text column of these levels, which are copied to `arena`, where a failure shows.

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/threads.h"
 #include "read/cell.h"
+#include "read/store.h"
 
 static bool has_suffix(tw_text *name, const char *suffix)
 {
@@ -121,17 +122,20 @@ typedef struct worker {
     tw_buffer storage, sorted;
 } worker;
 
+/* The columns of the stores. Where a row ends is where the next starts, so the first row is void.
+ */
+enum { LABELS, ENDS };
+enum { VALUES, INDICES };
+
 struct tw_libsvm {
     tw_data *table;
     worker *workers;
     int parts;
     int32_t largest;
 
-    double *labels, *values;
-    int64_t *starts;
-    int32_t *indices;
-    int64_t entries, row_capacity, entry_capacity;
-    tw_arena row_storage, entry_storage, arena;
+    tw_store rows, entries;
+    tw_store_column row_columns[2], entry_columns[2];
+    tw_arena arena;
 };
 
 tw_status tw_libsvm_new(tw_data *table, int parts, tw_libsvm **builder, tw_error *err)
@@ -143,7 +147,17 @@ tw_status tw_libsvm_new(tw_data *table, int parts, tw_libsvm **builder, tw_error
         tw_arena_free(&arena);
         return TW_FAIL_MEMORY(err);
     }
-    **builder = (tw_libsvm){.table = table, .workers = workers, .parts = parts, .arena = arena};
+    **builder = (tw_libsvm){
+        .table = table,
+        .workers = workers,
+        .parts = parts,
+        .rows = {.columns = (*builder)->row_columns, .count = 2},
+        .entries = {.columns = (*builder)->entry_columns, .count = 2},
+        .row_columns = {[LABELS].item_size = sizeof(double), [ENDS].item_size = sizeof(int64_t)},
+        .entry_columns =
+            {[VALUES].item_size = sizeof(double), [INDICES].item_size = sizeof(int32_t)},
+        .arena = arena,
+    };
     return TW_OK;
 }
 
@@ -155,8 +169,8 @@ void tw_libsvm_free(tw_libsvm *builder)
         tw_buffer_free(&builder->workers[part].storage);
         tw_buffer_free(&builder->workers[part].sorted);
     }
-    tw_arena_free(&builder->row_storage);
-    tw_arena_free(&builder->entry_storage);
+    tw_store_free(&builder->rows);
+    tw_store_free(&builder->entries);
     tw_arena_free(&builder->arena);
 }
 
@@ -276,9 +290,11 @@ static void read_piece(void *context, int part, int parts)
     self->indices = (int32_t *)(self->values + room);
     self->waiting.text = piece->text;
 
+    double *labels = tw_store_at(&builder->rows, LABELS, 1 + self->first_row);
+    int64_t *ends = tw_store_at(&builder->rows, ENDS, 1 + self->first_row);
     for (int64_t i = 0; i < piece->count && !self->cause; i++) {
-        builder->labels[self->first_row + i] = read_row(self, &piece->records[i]);
-        builder->starts[self->first_row + i + 1] = self->count;
+        labels[i] = read_row(self, &piece->records[i]);
+        ends[i] = self->count;
     }
     convert_waiting(self);
 }
@@ -287,12 +303,14 @@ static void place_piece(void *context, int part, int parts)
 {
     const tw_libsvm *builder = context;
     const worker *self = &builder->workers[part];
+    int64_t *ends = tw_store_at(&builder->rows, ENDS, 1 + self->first_row);
 
-    memcpy(builder->values + self->first_entry, self->values, (size_t)self->count * sizeof(double));
-    memcpy(builder->indices + self->first_entry, self->indices,
+    memcpy(tw_store_at(&builder->entries, VALUES, self->first_entry), self->values,
+           (size_t)self->count * sizeof(double));
+    memcpy(tw_store_at(&builder->entries, INDICES, self->first_entry), self->indices,
            (size_t)self->count * sizeof(int32_t));
     for (int64_t i = 0; i < self->piece->count; i++)
-        builder->starts[self->first_row + i + 1] += self->first_entry;
+        ends[i] += self->first_entry;
 }
 
 static tw_status check_worker(const worker *self, const char *file, tw_error *err)
@@ -306,46 +324,11 @@ static tw_status check_worker(const worker *self, const char *file, tw_error *er
                    (int)tw_min((int64_t)self->word.length, 40), self->word.bytes, self->cause);
 }
 
-static void *enlarged(tw_arena *arena, const void *items, int64_t count, int64_t capacity,
-                      size_t size)
-{
-    void *larger = tw_arena_alloc(arena, capacity, size);
-    return larger && items ? memcpy(larger, items, (size_t)count * size) : larger;
-}
-
-static tw_status replace_storage(tw_arena *storage, tw_arena *larger, tw_error *err)
-{
-    tw_arena_free(storage);
-    tw_arena_adopt(storage, larger);
-    return tw_arena_check(storage, err);
-}
-
-static tw_status make_room_for_rows(tw_libsvm *builder, int64_t capacity, tw_error *err)
-{
-    const int64_t rows = builder->table->rows;
-    tw_arena larger = {0};
-    builder->labels = enlarged(&larger, builder->labels, rows, capacity, sizeof(double));
-    builder->starts = enlarged(&larger, builder->starts, rows + 1, capacity + 1, sizeof(int64_t));
-    builder->row_capacity = capacity;
-    return replace_storage(&builder->row_storage, &larger, err);
-}
-
-static tw_status make_room_for_entries(tw_libsvm *builder, int64_t capacity, tw_error *err)
-{
-    const int64_t count = builder->entries;
-    tw_arena larger = {0};
-    builder->values = enlarged(&larger, builder->values, count, capacity, sizeof(double));
-    builder->indices = enlarged(&larger, builder->indices, count, capacity, sizeof(int32_t));
-    builder->entry_capacity = capacity;
-    return replace_storage(&builder->entry_storage, &larger, err);
-}
-
 tw_status tw_libsvm_add(tw_libsvm *builder, const tw_records *records, double share, tw_error *err)
 {
     tw_data *table = builder->table;
-    const int64_t rows = table->rows + tw_records_total(records);
-    if (rows > builder->row_capacity || !builder->starts)
-        TW_CHECK(make_room_for_rows(builder, tw_forecast(rows, share), err));
+    TW_CHECK(
+        tw_store_extend(&builder->rows, 1 + table->rows + tw_records_total(records), share, err));
 
     tw_records_mark_lines(records, table);
     for (int part = 0; part < records->count; part++) {
@@ -355,7 +338,7 @@ tw_status tw_libsvm_add(tw_libsvm *builder, const tw_records *records, double sh
     }
     tw_parallel(records->count, read_piece, builder);
 
-    int64_t entries = builder->entries;
+    int64_t entries = builder->entries.rows;
     for (int part = 0; part < records->count; part++) {
         worker *self = &builder->workers[part];
         TW_CHECK(check_worker(self, records->input->name, err));
@@ -363,29 +346,31 @@ tw_status tw_libsvm_add(tw_libsvm *builder, const tw_records *records, double sh
         self->first_entry = entries;
         entries += self->count;
     }
-    if (entries > builder->entry_capacity || !builder->values)
-        TW_CHECK(make_room_for_entries(builder, tw_forecast(entries, share), err));
+    TW_CHECK(tw_store_extend(&builder->entries, entries, share, err));
     tw_parallel(records->count, place_piece, builder);
-    builder->entries = entries;
     return TW_OK;
 }
 
 /* Indices and starts share one type, so one of them is converted. */
 static void unify_index_types(const tw_libsvm *builder, tw_sparse *x, tw_arena *arena)
 {
-    if (builder->entries <= INT32_MAX) {
+    const int64_t entries = builder->entries.rows;
+    const int64_t *wide_starts = tw_store_at(&builder->rows, ENDS, 0);
+    const int32_t *narrow_indices = tw_store_at(&builder->entries, INDICES, 0);
+
+    if (entries <= INT32_MAX) {
         int32_t *starts = TW_NEW(arena, int32_t, x->rows + 1);
         for (int64_t i = 0; starts && i <= x->rows; i++)
-            starts[i] = (int32_t)builder->starts[i];
+            starts[i] = (int32_t)wide_starts[i];
         x->index_type = TW_INT32;
         x->starts = starts;
-        x->indices = builder->indices;
+        x->indices = narrow_indices;
     } else {
-        int64_t *indices = TW_NEW(arena, int64_t, builder->entries);
-        for (int64_t i = 0; indices && i < builder->entries; i++)
-            indices[i] = builder->indices[i];
+        int64_t *indices = TW_NEW(arena, int64_t, entries);
+        for (int64_t i = 0; indices && i < entries; i++)
+            indices[i] = narrow_indices[i];
         x->index_type = TW_INT64;
-        x->starts = builder->starts;
+        x->starts = wide_starts;
         x->indices = indices;
     }
 }
@@ -394,16 +379,17 @@ tw_status tw_libsvm_finish(tw_libsvm *builder, tw_error *err)
 {
     tw_data *table = builder->table;
 
+    TW_CHECK(tw_store_finish(&builder->rows, &table->arena, err));
+    TW_CHECK(tw_store_finish(&builder->entries, &table->arena, err));
     table->libsvm = true;
     table->sparse = (tw_sparse){
-        .values = builder->values,
+        .values = tw_store_at(&builder->entries, VALUES, 0),
         .type = TW_FLOAT64,
         .rows = table->rows,
         .columns = builder->largest + 1,
     };
     unify_index_types(builder, &table->sparse, &table->arena);
-    table->given[TW_TARGET] = (tw_column){.name = "label", .numbers = builder->labels};
-    tw_arena_adopt(&table->arena, &builder->row_storage);
-    tw_arena_adopt(&table->arena, &builder->entry_storage);
+    table->given[TW_TARGET] =
+        (tw_column){.name = "label", .numbers = tw_store_at(&builder->rows, LABELS, 1)};
     return tw_arena_check(&table->arena, err);
 }

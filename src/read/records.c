@@ -62,12 +62,6 @@ void tw_records_mark_lines(const tw_records *records, tw_data *table)
         tw_table_mark_line(table, 0, records->input->name, records->line);
 }
 
-int64_t tw_forecast(int64_t count, double share)
-{
-    /* Room that is never used costs nothing, while too little costs a copy. */
-    return share >= 1.0 ? count : (int64_t)((double)count * 1.25 / share);
-}
-
 tw_status tw_piece_split(tw_piece *piece, tw_syntax syntax, tw_error *err)
 {
     /* Room for the worst case costs nothing, because the pages are never touched. */

@@ -46,9 +46,6 @@ void tw_records_free(tw_records *records);
 /* Tells the table the lines of the window's records, which are about to be its next rows. */
 void tw_records_mark_lines(const tw_records *records, tw_data *table);
 
-/* How much room to make for things of which `count` are `share` of all, by a rough guess. */
-int64_t tw_forecast(int64_t count, double share);
-
 /* Finds the records of one piece, whose text, beginning and limit are set. */
 tw_status tw_piece_split(tw_piece *piece, tw_syntax syntax, tw_error *err);
 

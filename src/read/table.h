@@ -28,6 +28,11 @@ typedef enum tw_text_origin {
     TW_TEXT_CATEGORIES /* a data frame's categories, some of which may mean a missing value */
 } tw_text_origin;
 
+/* The rows that have a value, and the distinct values among them. */
+typedef struct tw_variety {
+    int64_t filled, distinct;
+} tw_variety;
+
 typedef struct tw_column {
     const char *name;
     tw_column_kind kind;
@@ -46,6 +51,7 @@ typedef struct tw_column {
      * It is an error only if the column is needed, and its kind and values then mean nothing.
      */
     const char *fault;
+    tw_variety estimated; /* of labels whose fault is that they were too many to keep */
 } tw_column;
 
 static inline tw_text tw_level_text(const tw_column *column, int32_t code)
