@@ -101,12 +101,6 @@ enum { TW_MOST_COUNTED = 11 };
 tw_status tw_count_distinct(tw_cluster *cluster, const tw_column *column, int64_t rows,
                             int64_t *count, tw_error *err);
 
-/* The used rows that have a value, and the distinct values among them. */
-typedef struct tw_variety {
-    int64_t filled;
-    int64_t distinct; /* across ranks, an estimate if there are over a million */
-} tw_variety;
-
 tw_status tw_job_measure_variety(const tw_job *job, const tw_column *column, tw_variety *found,
                                  tw_error *err);
 
