@@ -81,7 +81,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, open_session(memory) as session:
         write_files(X, y, Path(folder))
         frame = cached(session.read.parquet(folder))
-        thalweg.spark.fit(frame.sample(0.01, 0), "y", quiet=True)  # as MLlib's search warms it up
+        thalweg.spark.fit(frame, "y", quiet=True)  # warms the JVM, as the search does for MLlib
         ours, model = timed(arguments.repeats, lambda: thalweg.spark.fit(frame, "y", quiet=True))
         print(f"thalweg.spark: {ours:.2f} s", flush=True)
         theirs, peer = race_mllib(frame, best, arguments.repeats)
