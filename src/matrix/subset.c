@@ -95,15 +95,25 @@ static tw_examples gather_examples(gather *g, const tw_examples *from)
     return to;
 }
 
-tw_status tw_subset_gather(tw_subset *subset, const tw_examples *from, const int64_t *rows,
-                           int64_t count, tw_error *err)
+size_t tw_subset_size(const tw_examples *from, const int64_t *rows, int64_t count)
 {
     gather measuring = {rows, count, NULL, 0};
     gather_examples(&measuring, from);
+    return measuring.used;
+}
 
-    gather copying = {rows, count, tw_buffer_reserve(&subset->storage, measuring.used), 0};
+tw_examples tw_subset_copy(const tw_examples *from, const int64_t *rows, int64_t count,
+                           void *memory)
+{
+    return gather_examples(&(gather){rows, count, memory, 0}, from);
+}
+
+tw_status tw_subset_gather(tw_subset *subset, const tw_examples *from, const int64_t *rows,
+                           int64_t count, tw_error *err)
+{
+    char *memory = tw_buffer_reserve(&subset->storage, tw_subset_size(from, rows, count));
     TW_CHECK(tw_buffer_check(&subset->storage, err));
-    subset->examples = gather_examples(&copying, from);
+    subset->examples = tw_subset_copy(from, rows, count, memory);
     return TW_OK;
 }
 

@@ -3,9 +3,27 @@
 #include <math.h>
 
 #include "base/vector.h"
+#include "matrix/spilled.h"
+#include "matrix/subset.h"
 
 /* Roughly how many multiply-adds go by between chances to cancel. */
 enum { WORK_BETWEEN_CHECKS = 1 << 20 };
+
+/* Makes `order`. Rows on disk get a deck, which fills it a hand at a time. */
+static tw_status list_rows(tw_stochastic *stochastic, const tw_examples *examples, tw_error *err)
+{
+    const bool by_hands = !stochastic->options->no_shuffle && tw_matrix_is_spilled(&examples->x);
+
+    if (by_hands)
+        stochastic->deck = tw_deck_of(examples, stochastic->count, stochastic->batch_size);
+    stochastic->order = TW_NEW(stochastic->arena, int64_t,
+                               by_hands ? stochastic->deck.hand_rows : stochastic->count);
+    TW_CHECK(tw_arena_check(stochastic->arena, err));
+    for (int64_t i = 0; !by_hands && i < examples->x.rows; i++)
+        if (tw_element_or(examples->weight, i, 1.0) > 0.0)
+            stochastic->order[stochastic->dealt++] = i;
+    return TW_OK;
+}
 
 tw_status tw_stochastic_init(tw_stochastic *stochastic, tw_run *run, int64_t batch_size,
                              tw_error *err)
@@ -18,22 +36,25 @@ tw_status tw_stochastic_init(tw_stochastic *stochastic, tw_run *run, int64_t bat
         .options = run->options,
         .batch_size = batch_size,
         .per_epoch = 1,
+        .arena = &run->arena,
         .random = {(uint64_t)run->options->seed + (uint64_t)tw_max(run->options->updates_made, 0)}};
     if (!examples || batch_size >= examples->x.rows)
         return TW_OK;
 
-    stochastic->order = TW_NEW(&run->arena, int64_t, examples->x.rows);
-    stochastic->gradient = TW_NEW(&run->arena, double, run->objective->size + TW_MAX_LANES);
-    TW_CHECK(tw_arena_check(&run->arena, err));
     double weight_sum = 0.0;
     for (int64_t i = 0; i < examples->x.rows; i++) {
         const double weight = tw_element_or(examples->weight, i, 1.0);
         weight_sum += weight;
-        if (weight > 0.0)
-            stochastic->order[stochastic->count++] = i;
+        stochastic->count += weight > 0.0;
     }
     stochastic->per_weight = (double)stochastic->count / weight_sum;
     stochastic->per_epoch = (stochastic->count + batch_size - 1) / batch_size;
+    stochastic->gradient = TW_NEW(&run->arena, double, run->objective->size + TW_MAX_LANES);
+    TW_CHECK(list_rows(stochastic, examples, err));
+    if (risk && stochastic->deck.hand_fits) {
+        stochastic->hand = *risk;
+        risk = &stochastic->hand;
+    }
     return risk ? tw_minibatch_init(&stochastic->batch, risk, &run->arena, err) : TW_OK;
 }
 
@@ -52,10 +73,10 @@ static void load(tw_stochastic *stochastic, int64_t first)
 {
     tw_minibatch *batch = &stochastic->batch;
     const int64_t whole = batch->capacity / stochastic->batch_size * stochastic->batch_size;
-    const int64_t count = tw_min(whole > 0 ? whole : batch->capacity, stochastic->count - first);
+    const int64_t count = tw_min(whole > 0 ? whole : batch->capacity, stochastic->dealt - first);
 
     batch->upcoming =
-        first + 2 * count <= stochastic->count ? stochastic->order + first + count : NULL;
+        first + 2 * count <= stochastic->dealt ? stochastic->order + first + count : NULL;
     batch->kernels->load(batch, stochastic->order + first, count);
     stochastic->loaded = (tw_range){first, first + count};
 }
@@ -83,14 +104,50 @@ static void add_linear_rows(tw_stochastic *stochastic, tw_range rows, double fac
     }
 }
 
+static tw_status copy_hand(tw_stochastic *stochastic, tw_error *err)
+{
+    const tw_examples *all = stochastic->deck.examples;
+    const size_t size = tw_subset_size(all, stochastic->order, stochastic->dealt);
+
+    if (size > stochastic->copy_size) {
+        stochastic->copy_size = size + size / 4; /* sparse hands differ */
+        stochastic->copy = TW_NEW(stochastic->arena, char, (int64_t)stochastic->copy_size);
+        TW_CHECK(tw_arena_check(stochastic->arena, err));
+    }
+    stochastic->hand.examples =
+        tw_subset_copy(all, stochastic->order, stochastic->dealt, stochastic->copy);
+    for (int64_t i = 0; i < stochastic->dealt; i++)
+        stochastic->order[i] = i;
+    return TW_OK;
+}
+
+/* Renews `order` when it is used up. */
+static tw_status reorder(tw_stochastic *stochastic, tw_error *err)
+{
+    tw_deck *deck = &stochastic->deck;
+
+    if (deck->examples) {
+        if (stochastic->undealt == 0) {
+            tw_deck_shuffle(deck, &stochastic->random);
+            stochastic->undealt = stochastic->count;
+        }
+        stochastic->dealt = tw_min(deck->hand_rows, stochastic->undealt);
+        stochastic->undealt -= stochastic->dealt;
+        tw_deck_deal(deck, stochastic->dealt, stochastic->order);
+        if (!deck->hand_fits) /* it is one batch, within which order is nothing */
+            return TW_OK;
+        if (stochastic->batch.risk)
+            TW_CHECK(copy_hand(stochastic, err));
+    }
+    tw_random_shuffle(&stochastic->random, stochastic->order, stochastic->dealt);
+    return TW_OK;
+}
+
 static inline tw_range next_batch(tw_stochastic *stochastic)
 {
-    if (stochastic->next == 0 && !stochastic->options->no_shuffle)
-        tw_random_shuffle(&stochastic->random, stochastic->order, stochastic->count);
-
     const tw_range rows = {stochastic->next,
-                           tw_min(stochastic->next + stochastic->batch_size, stochastic->count)};
-    stochastic->next = rows.end < stochastic->count ? rows.end : 0;
+                           tw_min(stochastic->next + stochastic->batch_size, stochastic->dealt)};
+    stochastic->next = rows.end < stochastic->dealt ? rows.end : 0;
     return rows;
 }
 
@@ -146,6 +203,8 @@ tw_status tw_stochastic_advance(tw_stochastic *stochastic, tw_updater *updater, 
 
     for (; updates > 0 && isfinite(updater->all.weights[0]); updates -= round) {
         for (int64_t left = tw_min(updates, round); left > 0; left--) {
+            if (stochastic->next == 0 && !stochastic->options->no_shuffle)
+                TW_CHECK(reorder(stochastic, err));
             if (by_row)
                 update_by_row(stochastic, updater);
             else

@@ -2,6 +2,7 @@
 #ifndef TW_SOLVER_STOCHASTIC_H
 #define TW_SOLVER_STOCHASTIC_H
 
+#include "solver/deck.h"
 #include "solver/lazy.h"
 
 typedef struct tw_stochastic {
@@ -10,10 +11,19 @@ typedef struct tw_stochastic {
     int64_t batch_size;
     int64_t per_epoch; /* updates */
 
-    int64_t *order; /* the rows that have weight */
-    int64_t count, next;
+    int64_t count;  /* of the rows that have weight */
+    int64_t *order; /* all of them, or a hand of the deck */
+    int64_t dealt, next;
     double per_weight; /* one over the mean weight, which makes a batch's gradient unbiased */
     tw_random random;
+
+    /* Only for rows on disk. A linear model reads each hand from a copy, through `hand`. */
+    tw_deck deck;
+    int64_t undealt;
+    tw_risk hand;
+    char *copy;
+    size_t copy_size;
+    tw_arena *arena;
 
     tw_minibatch batch; /* for a linear model; other objectives have `add_rows` */
     tw_range loaded;    /* the part of `order` that it holds */
