@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -47,10 +49,25 @@ static void look(tw_keeper *keeper)
                                  LONGEST_WAIT);
 }
 
+/* From Linux 6.12 a thread that wakes waits for a busy core, unless its own time slice is shorter.
+ */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } request = {sizeof request, .nice = getpriority(PRIO_PROCESS, 0), .runtime = SHORTEST_WAIT};
+    syscall(SYS_sched_setattr, 0, &request, 0);
+}
+
 static void *keep(void *context)
 {
     tw_keeper *keeper = context;
 
+    ask_for_short_slices();
     pthread_mutex_lock(&keeper->lock);
     while (keeper->running) {
         look(keeper);

@@ -1,5 +1,6 @@
 #include "matrix/columns.h"
 
+#include "base/budget.h"
 #include "base/threads.h"
 #include "base/vector.h"
 
@@ -87,6 +88,8 @@ static void scan_sparse_part(void *context, int part, int parts)
     int64_t *next = job.next + part * job.count;
 
     for (int64_t i = share.begin; i < share.end; i++) {
+        if (i % 1024 == 0)
+            tw_budget_pace();
         if (block.kind == TW_BLOCK_CODES) {
             if (block.codes[i] >= 0)
                 visit(&job, next, (uint64_t)block.codes[i], i, i);
@@ -136,6 +139,33 @@ static void merge_repeats(tw_column *column)
     column->count = kept;
 }
 
+/* Makes the scan see only these of the wanted columns. */
+static void aim_at(const request *job, tw_range some)
+{
+    memset(job->runs, 0, (size_t)(job->block->columns / 32 + 1) * sizeof *job->runs);
+    for (int64_t c = some.end - 1; c >= some.begin; c--) {
+        const int64_t column = job->wanted[c] - job->first;
+        job->runs[column / 32].bits |= 1U << column % 32;
+        job->runs[column / 32].before = (uint32_t)c;
+    }
+}
+
+/* Copies on disk are filled a few at a time, since their entries arrive in no order. */
+static void fill_sparse(request *job, int parts)
+{
+    const bool spilled = tw_is_spilled(job->copies->rows) || tw_is_spilled(job->copies->values);
+    const int64_t most = spilled ? tw_budget_workspace() / 16 : INT64_MAX;
+
+    job->filling = true;
+    for (tw_range some = {0, 0}; some.end < job->count; some.begin = some.end) {
+        int64_t entries = job->copies[some.end++].count;
+        while (some.end < job->count && (entries += job->copies[some.end].count) <= most)
+            some.end++;
+        aim_at(job, some);
+        tw_parallel(parts, scan_sparse_part, job);
+    }
+}
+
 /* A counting sort of the wanted entries by column. */
 static tw_status copy_sparse(request *job, tw_arena *arena, tw_error *err)
 {
@@ -150,16 +180,10 @@ static tw_status copy_sparse(request *job, tw_arena *arena, tw_error *err)
     job->runs = TW_NEW(&scratch, wanted_run, job->block->columns / 32 + 1);
     job->next = TW_NEW(&scratch, int64_t, parts * job->count);
     TW_TRY(tw_arena_check(&scratch, err));
-    for (int64_t c = job->count - 1; c >= 0; c--) {
-        const int64_t column = job->wanted[c] - job->first;
-        job->runs[column / 32].bits |= 1U << column % 32;
-        job->runs[column / 32].before = (uint32_t)c;
-    }
-
+    aim_at(job, (tw_range){0, job->count});
     tw_parallel(parts, scan_sparse_part, job);
     TW_TRY(lay_out(job, parts, arena, err));
-    job->filling = true;
-    tw_parallel(parts, scan_sparse_part, job);
+    fill_sparse(job, parts);
     for (int64_t c = 0; c < job->count; c++)
         merge_repeats(&job->copies[c]);
 done:

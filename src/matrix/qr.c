@@ -1,6 +1,7 @@
 /* The triangle of a QR factorisation, built a tile of rows at a time so that X is never copied. */
 #include <math.h>
 
+#include "base/budget.h"
 #include "base/threads.h"
 #include "base/vector.h"
 #include "matrix/lapack.h"
@@ -52,6 +53,7 @@ static void absorb_share(void *context, int number, int parts)
         for (int64_t e = tw_matrix_row(job->x, i, part->columns, part->values) - 1; e >= 0; e--)
             row[part->columns[e]] = root * part->values[e];
         if (++count == TILE_ROWS) {
+            tw_budget_pace();
             absorb(part, size, part->tile, count);
             count = 0;
         }

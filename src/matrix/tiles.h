@@ -2,6 +2,7 @@
 #ifndef TW_MATRIX_TILES_H
 #define TW_MATRIX_TILES_H
 
+#include "base/budget.h"
 #include "base/random.h"
 #include "base/threads.h"
 #include "matrix/matrix.h"
@@ -43,6 +44,7 @@ static inline tw_tiles tw_tiles_of(int64_t rows, int64_t tile_rows, tw_sample sa
 /* May be empty, at the end of the matrix. */
 static inline tw_range tw_tile_at(const tw_tiles *tiles, int64_t number)
 {
+    tw_budget_pace();
     if (tiles->sample.every > 1) {
         tw_random random = {tiles->sample.seed * 0x100000001b3U + (uint64_t)number};
         number = number * tiles->sample.every + tw_random_below(&random, tiles->sample.every);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/budget.h"
 #include "base/random.h"
 #include "base/threads.h"
 
@@ -170,33 +171,55 @@ static tw_status settle_across(const histogram *h, const ranked *own, int64_t ow
     return TW_OK;
 }
 
-/* Counts the ordered pairs within the bins that are marked `doubtful`. */
+/* Sorts the doubtful rows of some bins. `next` has their starts among all, and gets their ends. */
+static tw_status settle_bins(const histogram *h, const bool *doubtful, tw_range bins, int64_t *next,
+                             double *ordered, tw_error *err)
+{
+    tw_status status = TW_OK;
+    tw_arena arena = {0};
+    const tw_examples *rows = h->rows;
+    const int64_t first = next[bins.begin], count = next[bins.end] - first;
+    ranked *items = TW_NEW(&arena, ranked, count);
+
+    TW_TRY(tw_arena_check(&arena, err));
+    for (int64_t i = 0; i < rows->x.rows; i++) {
+        const int32_t b = bin_of(h, h->scores[i]);
+        const double weight = rows->weight ? rows->weight[i] : 1.0;
+        if (doubtful[b] && b >= bins.begin && b < bins.end)
+            items[next[b]++ - first] = (ranked){h->scores[i], copysign(weight, rows->y[i] - 0.5)};
+    }
+    if (rows->x.cluster)
+        status = settle_across(h, items, count, &arena, ordered, err);
+    for (int64_t b = bins.begin, start = first; !rows->x.cluster && b < bins.end; start = next[b++])
+        if (doubtful[b])
+            *ordered += ordered_among(items + start - first, next[b] - start);
+done:
+    tw_arena_free(&arena);
+    return status;
+}
+
+/* Counts the ordered pairs within the bins that are `doubtful`, as many at once as memory holds. */
 static tw_status settle(const histogram *h, const bool *doubtful, tw_arena *arena, double *ordered,
                         tw_error *err)
 {
-    const tw_examples *rows = h->rows;
+    const tw_matrix *x = &h->rows->x;
+    const int64_t most = x->cluster ? x->rows : 2 * tw_budget_workspace() / (int64_t)sizeof(ranked);
     int64_t *next = TW_NEW(arena, int64_t, h->size + 1);
+
     TW_CHECK(tw_arena_check(arena, err));
-    for (int64_t i = 0; i < rows->x.rows; i++) {
+    for (int64_t i = 0; i < x->rows; i++) {
         const int32_t b = bin_of(h, h->scores[i]);
         next[b + 1] += doubtful[b];
     }
     for (int64_t b = 0; b < h->size; b++)
         next[b + 1] += next[b];
 
-    ranked *items = TW_NEW(arena, ranked, next[h->size]);
-    TW_CHECK(tw_arena_check(arena, err));
-    for (int64_t i = 0; i < rows->x.rows; i++) {
-        const int32_t b = bin_of(h, h->scores[i]);
-        const double weight = rows->weight ? rows->weight[i] : 1.0;
-        if (doubtful[b])
-            items[next[b]++] = (ranked){h->scores[i], copysign(weight, rows->y[i] - 0.5)};
+    for (tw_range bins = {0, 0}; bins.end < h->size; bins.begin = bins.end) {
+        do
+            bins.end++;
+        while (bins.end < h->size && next[bins.end + 1] - next[bins.begin] <= most);
+        TW_CHECK(settle_bins(h, doubtful, bins, next, ordered, err));
     }
-    if (rows->x.cluster)
-        return settle_across(h, items, next[h->size], arena, ordered, err);
-    for (int64_t b = 0, start = 0; b < h->size; start = next[b++])
-        if (doubtful[b])
-            *ordered += ordered_among(items + start, next[b] - start);
     return TW_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/vector.h"
+#include "matrix/spilled.h"
 #include "prepare/job.h"
 
 /* The key of a row whose cell holds a base level, and so has no feature. */
@@ -363,6 +364,9 @@ tw_status tw_job_build_blocks(tw_job *job, tw_error *err)
     x->blocks = blocks;
     for (int64_t t = 0; t < terms;) {
         blocks[x->block_count] = next_block(job, columns, &t);
+        if (!job->plan->columnar)
+            TW_CHECK(
+                tw_block_pack_if_spilled(&blocks[x->block_count], job->rows, &design->arena, err));
         x->block_count += blocks[x->block_count].columns > 0;
     }
 

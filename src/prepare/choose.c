@@ -43,14 +43,31 @@ static bool has_id_like_name(const char *name)
     return false;
 }
 
+static bool is_identifier(const tw_job *job, const tw_column *column, tw_variety found)
+{
+    const double share = column->kind == TW_COLUMN_TEXT ? ID_LIKE_SHARE : 1.0;
+    if (found.distinct <= 2 || (double)found.distinct < share * (double)found.filled)
+        return false;
+    tw_notes_add(job->notes, "id_column",
+                 "%s: left out as an identifier, with %s%" PRId64 " distinct values in %" PRId64
+                 " rows; name it in --features to use it",
+                 column->name, column->fault ? "about " : "", found.distinct, found.filled);
+    return true;
+}
+
 /* Whether a column that nobody asked for by name is empty or ID-like. A note says which. */
 static tw_status is_useless(const tw_job *job, const tw_column *column, bool *useless,
                             tw_error *err)
 {
+    tw_cluster *cluster = job->options->cluster;
+    if (column->fault)
+        *useless =
+            is_identifier(job, column,
+                          (tw_variety){tw_cluster_count(cluster, column->estimated.filled),
+                                       tw_cluster_count(cluster, column->estimated.distinct)});
     if (column->fault || column->kind == TW_COLUMN_SKIPPED)
         return TW_OK;
 
-    tw_cluster *cluster = job->options->cluster;
     int64_t row = 0;
     while (row < job->rows && (tw_column_misses(column, row) || !tw_job_uses(job, row)))
         row++;
@@ -70,13 +87,7 @@ static tw_status is_useless(const tw_job *job, const tw_column *column, bool *us
     tw_variety found = {0};
     if (suspect)
         TW_CHECK(tw_job_measure_variety(job, column, &found, err));
-    *useless = found.distinct > 2 &&
-               (double)found.distinct >= (text ? ID_LIKE_SHARE : 1.0) * (double)found.filled;
-    if (*useless)
-        tw_notes_add(job->notes, "id_column",
-                     "%s: left out as an identifier, with %" PRId64 " distinct values in %" PRId64
-                     " rows; name it in --features to use it",
-                     column->name, found.distinct, found.filled);
+    *useless = is_identifier(job, column, found);
     return TW_OK;
 }
 

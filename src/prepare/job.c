@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "base/budget.h"
 #include "base/text.h"
 #include "base/threads.h"
 
@@ -29,8 +30,10 @@ static void work(void *context, int part, int parts)
 
     own->worker.err = &own->err;
     own->worker.design.bulk = true;
-    while (own->status == TW_OK && (own->index = team->next++) < team->count)
+    while (own->status == TW_OK && (own->index = team->next++) < team->count) {
+        tw_budget_pace();
         own->status = team->step(team->job, own->index, &own->worker);
+    }
 }
 
 tw_status tw_job_each(const tw_job *job, int64_t count, tw_step step, tw_error *err)

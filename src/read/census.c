@@ -89,7 +89,7 @@ void tw_census_finish(const tw_census *census, int64_t rows, const int32_t *code
     variety.distinct = tw_min(llround(estimate(census)), variety.filled);
 
     const bool labels = tw_kind_of(&census->evidence, TW_WANT_INFERRED) == TW_COLUMN_TEXT;
-    column->kind = TW_COLUMN_SKIPPED;
+    column->kind = TW_COLUMN_TEXT;
     column->estimated = labels ? variety : (tw_variety){0};
     tw_column_fault(column, arena,
                     "column '%s' has about %" PRId64 " distinct texts, too many to keep in the "
