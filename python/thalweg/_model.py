@@ -199,7 +199,7 @@ class Model(Runs):
         if type(X) is not np.ndarray and type(X).__module__.startswith("pyspark."):
             from thalweg import spark
 
-            return spark.predict(self, X, kind, **options)  # type: ignore[return-value]
+            return spark.predict(self, X, kind, **options)  # type: ignore[no-any-return]
         if options:
             data, settings = self._prepare(X, options, "predict", ("offset", "exposure"))
         else:

@@ -1,8 +1,13 @@
 #include "matrix/matrix.h"
 
+static bool is_compressed(const tw_block *block)
+{
+    return block->kind == TW_BLOCK_CSR || block->kind == TW_BLOCK_CSC;
+}
+
 static int64_t block_entries(const tw_block *block, int64_t rows)
 {
-    if (block->kind != TW_BLOCK_CSR && block->kind != TW_BLOCK_CSC)
+    if (!is_compressed(block))
         return tw_block_is_dense(block) ? rows * block->columns : rows;
 
     const int64_t lines = block->kind == TW_BLOCK_CSR ? rows : block->columns;
@@ -22,8 +27,8 @@ int64_t tw_all_entries(const tw_matrix *x)
 {
     int64_t entries = 0;
     for (const tw_block *block = x->blocks; block < x->blocks + x->block_count; block++)
-        entries += block->starts ? block_entries(block, x->rows) + block->other_entries
-                                 : block_entries(block, tw_all_rows(x));
+        entries += is_compressed(block) ? block_entries(block, x->rows) + block->other_entries
+                                        : block_entries(block, tw_all_rows(x));
     return entries;
 }
 

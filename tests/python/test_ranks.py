@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-import thalweg
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import thalweg
 
 POLICIES = Path(__file__).parents[2] / "examples/data/policies-synthetic.csv"
 

@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import thalweg
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
+
+import thalweg
 from thalweg.spark._hub import Hub, Rank
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")

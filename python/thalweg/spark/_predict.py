@@ -46,7 +46,7 @@ def _predict_batches(
         if values.ndim == 1:
             column = pa.array(values, result, from_pandas=True)
         else:
-            starts = np.arange(0, values.size + 1, values.shape[1], np.int32)
+            starts = np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)
             missing = pa.array(np.isnan(values[:, 0]))
             column = pa.ListArray.from_arrays(starts, values.ravel(), mask=missing)
         yield batch.append_column("prediction", column)
