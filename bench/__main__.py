@@ -2,13 +2,12 @@
 
 import argparse
 import fnmatch
-import os
 import sys
 from contextlib import closing
 from dataclasses import fields
 
 from bench import table
-from bench.places import BUILD, Unavailable
+from bench.places import Unavailable, use_build
 from bench.problem import Variant
 from bench.race import Race, Result
 from bench.track import Track
@@ -59,8 +58,7 @@ def main() -> int:
             print(f"{name:28}{BY_NAME[name].about}")
         return 0
 
-    os.environ["PYTHONPATH"] = str(BUILD / "python")
-    sys.path.insert(0, str(BUILD / "python"))
+    use_build()
     variant, results = arguments.variant, {}
     speed = table.read_speed(variant.size(500_000))
     options = dict(setting.split("=", 1) for setting in arguments.set)

@@ -1,11 +1,13 @@
 """Times the body of `for _ in clock:` and notes how much memory it adds."""
 
 import ctypes
+import signal
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 BRIEF_SECONDS = 0.15  # quick work is repeated for this long, to steady its median
+TRIAL_SECONDS = 0.03  # or for this long, in the search for a tolerance
 LONG_SECONDS = 12.0  # slow work is not repeated beyond this
 
 
@@ -15,7 +17,10 @@ def _resident(field: str) -> int:
 
 
 class Clock:
-    def __init__(self, repeats: int, brief: float = BRIEF_SECONDS) -> None:
+    """A round that takes over `limit` seconds ends the process, even inside compiled code."""
+
+    def __init__(self, repeats: int, brief: float, limit: float = 0.0) -> None:
+        self.limit = limit
         self.repeats = repeats
         self.brief = brief
         self.seconds: list[float] = []
@@ -28,15 +33,23 @@ class Clock:
         self._reported = seconds
         self.memory = max(self.memory, memory)
 
+    def _set_alarm(self, seconds: float) -> None:
+        if self.limit:
+            signal.setitimer(signal.ITIMER_REAL, seconds)
+
     def __iter__(self) -> Iterator[None]:
         ctypes.CDLL(None).malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         before = _resident("VmRSS")
         spent = 0.0
         while spent < self.brief or (len(self.seconds) < self.repeats and spent < LONG_SECONDS):
-            start = time.perf_counter()
-            yield
-            elapsed = time.perf_counter() - start
+            self._set_alarm(self.limit)
+            try:
+                start = time.perf_counter()
+                yield
+                elapsed = time.perf_counter() - start
+            finally:
+                self._set_alarm(0.0)
             spent += elapsed
             self.seconds.append(self._reported or elapsed)
             if len(self.seconds) == 1:  # later rounds also hold the result of the one before

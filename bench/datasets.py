@@ -11,17 +11,23 @@ from typing import Any
 
 import numpy as np
 
+from bench import real
 from bench.places import BENCH, CACHE, CHECKOUT, Unavailable, rscript
 from bench.problem import Problem, Variant
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
+FILE_DECIMALS = 6
 SCALE_MATTERS = ("commutes", "decay", "rosenbrock_start")  # their rates and starts are fixed
 
 
 def _draw_target(kind: str, score: np.ndarray, variant: Variant, rng: np.random.Generator) -> Any:
     score = (score - score.mean()) / score.std()
+    if kind == "classes":
+        return 1.0 * np.argmax(2 * score + rng.gumbel(size=score.shape), axis=1)
     if kind == "class":
-        return 1.0 * (2 * score + rng.logistic(size=len(score)) > (7 if variant.rare else 0.5))
+        merit = 2 * score + rng.logistic(size=len(score))
+        rarest = np.quantile(merit, 1 - max(0.001, 10 / len(merit)))
+        return 1.0 * (merit > (rarest if variant.rare else 0.5))
     if kind == "real":
         return 1 + 2 * score + rng.standard_normal(len(score))
     if kind == "heavy":
@@ -30,6 +36,12 @@ def _draw_target(kind: str, score: np.ndarray, variant: Variant, rng: np.random.
         return rng.gamma(2, np.exp(0.5 * score) / 2)
     counts = rng.poisson(np.exp(0.5 * score - (5 if variant.rare else 1.5)))
     return 1.0 * counts if kind == "count" else rng.gamma(2.0 * counts, 0.5)
+
+
+def _for_each_class(truth: np.ndarray, kind: str, rng: np.random.Generator) -> np.ndarray:
+    return (
+        truth[:, np.newaxis] * rng.standard_normal((len(truth), 5)) if kind == "classes" else truth
+    )
 
 
 def dense(rows: int, columns: int, kind: str, variant: Variant, rho: float = 0.6) -> tuple:
@@ -43,7 +55,7 @@ def dense(rows: int, columns: int, kind: str, variant: Variant, rho: float = 0.6
     truth = np.zeros(X.shape[1])
     active = rng.permutation(len(truth))[:100]
     truth[active] = rng.standard_normal(len(active))
-    return X, _draw_target(kind, X @ truth, variant, rng)
+    return X, _draw_target(kind, X @ _for_each_class(truth, kind, rng), variant, rng)
 
 
 def sparse(rows: int, columns: int, kind: str, variant: Variant) -> tuple:
@@ -52,26 +64,30 @@ def sparse(rows: int, columns: int, kind: str, variant: Variant) -> tuple:
 
     rng = np.random.default_rng(variant.seed)
     rows, columns = variant.size(rows), 40 if variant.tiny else columns
-    places = np.repeat(np.arange(rows), 20), (columns * rng.random(20 * rows) ** 2).astype(int)
+    drawn = columns * rng.random((rows, 20)) ** 2
+    if variant.correlated:  # most entries come in pairs of neighbouring columns
+        drawn[:, 1::2] = np.where(rng.random((rows, 10)) < 0.99, drawn[:, ::2] + 1, drawn[:, 1::2])
+    places = np.repeat(np.arange(rows), 20), drawn.ravel().astype(int) % columns
     X = scipy.sparse.csr_matrix((rng.random(20 * rows), places), (rows, columns))
     truth = rng.standard_normal(columns) * (np.arange(columns) < max(20, columns / 20))
-    return X, _draw_target(kind, X @ truth, variant, rng)
+    return X, _draw_target(kind, X @ _for_each_class(truth, kind, rng), variant, rng)
 
 
-def policies(kind: str, variant: Variant) -> tuple:
-    """An insurance table: six factors with unequal levels, and three numbers."""
+def table(rows: int, factors: tuple[int, ...], kind: str, variant: Variant) -> tuple:
+    """An insurance table: factors with so many unequal levels, and three numbers."""
     import pandas as pd
 
     rng = np.random.default_rng(variant.seed)
-    rows = variant.size(600_000)
-    columns, score = {}, np.zeros(rows)
-    for index, levels in enumerate((3, 6, 11, 22, 60, 300)):
-        codes = (levels * rng.random(rows) ** 2).astype(int)
+    rows = variant.size(rows)
+    columns, score = {}, 0.0
+    for index, levels in enumerate(factors):
+        codes = (min(levels, 30) if variant.tiny else levels) * rng.random(rows) ** 2
+        codes = codes.astype(int)
         columns[f"factor{index}"] = pd.Categorical(np.char.add("L", codes.astype(str)))
-        score += rng.standard_normal(levels)[codes]
+        score = score + _for_each_class(rng.standard_normal(levels), kind, rng)[codes]
     for name, mean, spread in (("age", 45, 14), ("power", 7, 2), ("density", 6, 1.8)):
         columns[name] = rng.normal(mean, spread, rows)
-        score += columns[name] / spread
+        score = (score.T + columns[name] / spread).T
     return pd.DataFrame(columns), _draw_target(kind, score, variant, rng)
 
 
@@ -149,14 +165,28 @@ def rosenbrock_start(variant: Variant) -> tuple:
     return start[np.newaxis], np.zeros(1)
 
 
+def _real(name: str, variant: Variant) -> tuple:
+    known = real.SETS[name]
+    if not variant.tiny:
+        return known.load()
+    if known.layout == "table":
+        return table(300, (3, 12), known.kind, variant)
+    return dense(300, 10, known.kind, variant)
+
+
 def _maker(name: str) -> Callable[[Variant], tuple]:
     """Synthetic data is named by its recipe, as in dense-1000x20-real."""
     family, *recipe = name.split("-")
     if family in ("dense", "sparse"):
         rows, columns = map(int, recipe[0].split("x"))
         return partial(dense if family == "dense" else sparse, rows, columns, recipe[1])
+    if family == "table":
+        rows, levels = map(int, recipe[0].split("x"))
+        return partial(table, rows, (3, 12, levels), recipe[1])
     if family == "policies":
-        return partial(policies, recipe[0])
+        return partial(table, 600_000, (3, 6, 11, 22, 60, 300), recipe[0])
+    if family in real.SETS:
+        return partial(_real, family)
     makers = all_flights, late_flights, images, reviews, commutes, decay, rosenbrock_start
     return {maker.__name__: maker for maker in makers}[name]
 
@@ -183,20 +213,40 @@ def make(name: str, variant: Variant, as_file: bool) -> None:
                 draft / "X.npz", data=X.data, indices=X.indices, indptr=X.indptr, shape=X.shape
             )
         draft.rename(folder)
-    if as_file and not (folder / f"{variant}.csv").exists():
-        _write_csv(load(name, variant, as_file=False), folder / f"{variant}.csv")
+    if as_file and not (file := _file(name, variant)).exists():
+        write = _write_libsvm if file.suffix == ".svm" else _write_csv
+        write(load(name, variant, as_file=False), file.with_suffix(".draft"))
+        file.with_suffix(".draft").rename(file)
+
+
+def _file(name: str, variant: Variant) -> Path:
+    return _folder(name, variant) / f"{variant}.{'svm' if name.startswith('sparse') else 'csv'}"
+
+
+def as_written(X: Any) -> Any:
+    """X with the digits that its file has."""
+    if hasattr(X, "indices"):
+        return type(X)((X.data.round(FILE_DECIMALS), X.indices, X.indptr), X.shape)
+    return X.round(FILE_DECIMALS)
+
+
+def _write_libsvm(problem: Problem, path: Path) -> None:
+    from sklearn.datasets import dump_svmlight_file
+
+    dump_svmlight_file(as_written(problem.X), problem.y, str(path), zero_based=False)
 
 
 def _write_csv(problem: Problem, path: Path) -> None:
     import polars as pl
 
-    if isinstance(problem.X, np.ndarray):
-        table = pl.from_numpy(problem.X, [f"x{j}" for j in range(problem.X.shape[1])], orient="row")
-        table, digits = table.with_columns(y=problem.y.astype(int)), 6
+    X = as_written(problem.X)
+    if isinstance(X, np.ndarray):
+        rows = pl.from_numpy(X, [f"x{j}" for j in range(X.shape[1])], orient="row")
     else:
-        table, digits = pl.from_pandas(problem.X.assign(y=problem.y)), 0
-    table.write_csv(path.with_suffix(".draft"), float_precision=digits)
-    path.with_suffix(".draft").rename(path)
+        rows = pl.from_pandas(X)
+    rows = rows.with_columns(y=pl.Series(problem.y, nan_to_null=True))
+    whole = [c.name for c in rows if c.dtype.is_float() and (c == c.floor()).all()]
+    rows.with_columns(pl.col(whole).cast(int)).write_csv(path)
 
 
 def load(name: str, variant: Variant, as_file: bool) -> Problem:
@@ -217,7 +267,7 @@ def load(name: str, variant: Variant, as_file: bool) -> Problem:
     if name in SCALE_MATTERS:
         variant = replace(variant, unscaled=False)
     problem = _vary(Problem(X, np.load(folder / "y.npy")), variant)
-    return replace(problem, file=folder / f"{variant}.csv", weights=None) if as_file else problem
+    return replace(problem, file=_file(name, variant), weights=None) if as_file else problem
 
 
 def _vary(problem: Problem, variant: Variant) -> Problem:

@@ -21,6 +21,10 @@ class Entrant:
     first: int | None = None  # the search begins at a tolerance of 10^-first; None if it has none
     home: Literal["checkout", "peers", "r", "c"] = "peers"
 
+    def through(self, step: Callable[..., Any]) -> "Entrant":
+        """The same entrant, inside one of `entrants.steps`."""
+        return replace(self, run=partial(step, run=self.run))
+
 
 def peer(name: str, run: Callable[..., Any], first: int | None = None, **more: Any) -> Entrant:
     home = "checkout" if name.split()[0] in DEVELOPMENT_LIBRARIES else "peers"
@@ -49,12 +53,15 @@ class Workload:
     score: Callable[[Problem, Any], list[float]] = referee.objective
     rule: Literal["best", "match", "no worse"] = "best"
     as_file: bool = False
+    family: str = ""  # workloads of one family share a line of the chart
     margin: float = 1e-6  # relative
+    patience: Callable[[float], float] = lambda ours: 120.0  # a peer's seconds, from Thalweg's
 
     def load(self, variant: Variant) -> Problem:
         problem = datasets.load(self.data, variant, self.as_file)
-        terms = {k: v(problem) if callable(v) else v for k, v in self.terms.items()}
-        return replace(problem, **terms)
+        for name, term in self.terms.items():
+            problem = replace(problem, **{name: term(problem) if callable(term) else term})
+        return problem
 
     def entrant(self, name: str) -> Entrant:
         return next(entrant for entrant in (self.thalweg, *self.peers) if entrant.name == name)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bench.clock import Clock
-from bench.entrants.scikit import ENOUGH, timed_fit
+from bench.entrants.scikit import ENOUGH, threads_for, timed_fit
 from bench.entry import Workload, ours, peer
 from bench.problem import Answer, Problem
 
@@ -63,18 +63,14 @@ def _fit(problem: Problem, tolerance: float | None, clock: Clock, module: str, k
     return answer
 
 
-def _fit_without_openmp(*arguments: Any, **keywords: Any) -> Answer:
-    """For scikit-learn's GLMs, whose OpenMP and BLAS threads otherwise spin against each other."""
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1, "openmp"):
-        return _fit(*arguments, **keywords)
+def _fit_namesake(problem: Problem, *arguments: Any, **keywords: Any) -> Answer:
+    with threads_for(problem):
+        return _fit(problem, *arguments, **keywords)
 
 
 def workloads() -> Iterator[Workload]:
     for name, (loss, target, shapes, _) in ESTIMATORS.items():
         module = "sklearn.svm" if name == "LinearSVC" else "sklearn.linear_model"
-        namesake = _fit_without_openmp if loss in ("poisson", "gamma", "tweedie") else _fit
         stochastic = name.startswith("SGD")
         for size, shape in shapes.items():
             direct = name in ("LinearRegression", "Ridge") and size != "sparse"
@@ -88,7 +84,7 @@ def workloads() -> Iterator[Workload]:
                 [
                     peer(
                         "scikit-learn",
-                        namesake,
+                        _fit_namesake,
                         4 if has_tolerance else None,
                         module=module,
                         kind=name,
@@ -96,5 +92,6 @@ def workloads() -> Iterator[Workload]:
                 ],
                 {"loss": loss},
                 rule="no worse" if stochastic else "match" if name.endswith("CV") else "best",
+                family=name,
                 margin=0.05 if stochastic else Workload.margin,  # they shuffle differently
             )

@@ -16,6 +16,12 @@ class Unavailable(Exception):
     """Something that a race needs is not installed."""
 
 
+def use_build() -> None:
+    """Makes this process and its children import the checkout's Thalweg."""
+    os.environ["PYTHONPATH"] = str(BUILD / "python")
+    sys.path.insert(0, str(BUILD / "python"))
+
+
 def peers_python() -> Path:
     """The peers pin old versions of NumPy, so they live apart from Thalweg."""
     python = CACHE / "peers/bin/python"
@@ -34,7 +40,7 @@ def rscript() -> Path:
         conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
         if conda is None:
             raise Unavailable("R is set up with micromamba, mamba or conda; none is on PATH")
-        packages = ["r-glmnet", "r-quantreg", "r-text2vec"]
+        packages = ["r-glmnet", "r-quantreg", "r-text2vec", "r-caret", "r-ggplot2", "r-rsparse"]
         _set_up(
             CACHE / "r", [conda, "create", "-qy", "-p", CACHE / "r", "-c", "conda-forge", *packages]
         )

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+LOG_LINKED = ("poisson", "gamma", "tweedie")
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -25,6 +27,11 @@ class Variant:
     def size(self, full: int, tiny: int = 300) -> int:
         return min(full, tiny) if self.tiny else max(round(full * self.scale), min(full, tiny))
 
+    @property
+    def warm_up(self) -> "Variant":
+        """An easy problem of the same types, which makes a peer compile the same code."""
+        return Variant(tiny=True, float32=self.float32, column_major=self.column_major)
+
     def __str__(self) -> str:
         changed = {k: v for k, v in asdict(self).items() if v != getattr(Variant, k)}
         return ",".join(k if v is True else f"{k}={v}" for k, v in changed.items()) or "standard"
@@ -39,15 +46,29 @@ class Problem:
     weights: Any = None
     file: Path | None = None
     loss: str = "squared"
-    l1: Any = 0.0  # an array for a path
-    l2: float = 0.0
+    l1: Any = 0.0  # one of the two is an array for a path
+    l2: Any = 0.0
     free_intercept: bool = True
     power: float = 1.5
+    delta: float = 1.0
     options: dict[str, Any] = field(default_factory=dict)  # for Thalweg alone
 
     @property
     def total_weight(self) -> float:
         return float(len(self.y) if self.weights is None else self.weights.sum())
+
+    @property
+    def is_path(self) -> bool:
+        return np.ndim(self.l1 + self.l2) > 0
+
+    @property
+    def strength(self) -> Any:
+        """The penalty in the terms of glmnet and its kin, whose squared loss has a half."""
+        return (self.l1 + self.l2) / (2 if self.loss == "squared" else 1)
+
+    @property
+    def l1_share(self) -> float:
+        return float(np.sum(self.l1) / np.sum(self.l1 + self.l2)) if np.any(self.l1) else 0.0
 
     @property
     def C(self) -> float:
@@ -73,3 +94,5 @@ class Answer:
     intercept: Any
     coef: Any
     changes: dict[str, Any] = field(default_factory=dict)  # to the problem, such as a chosen l1
+    converged: bool = True
+    predictions: Any = None

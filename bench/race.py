@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from bench.track import Track
 RUNGS = range(1, 29)  # rung k is the tolerance 10^(-k/2)
 REFERENCE_RUNGS = 4  # how much tighter than its first try the reference is run
 CONTENDER = 1.25  # a peer within this factor of the fastest may yet win, so it is timed too
-LONGEST_SECONDS = 120.0
+OUR_LONGEST_SECONDS = 120.0
 
 Trial = dict[str, Any]
 
@@ -29,6 +29,7 @@ class Standing:
     tolerance: float | None = None
     trial: Trial | None = None
     excuse: str = ""
+    at_least: float = math.inf  # the seconds after which it had not arrived, if time ran out
 
     @property
     def seconds(self) -> float:
@@ -48,8 +49,20 @@ class Result:
         return self.standings[0] if self.standings and self.standings[0].trial else None
 
     @property
+    def ratio(self) -> float | None:
+        """The fastest peer's time over Thalweg's. Without a `rival`, it is a lower bound."""
+        bound = min((standing.at_least for standing in self.standings), default=math.inf)
+        seconds = self.rival.seconds if self.rival else bound
+        return (
+            seconds / self.ours["seconds"]
+            if self.ours.get("seconds") and seconds < math.inf
+            else None
+        )
+
+    @property
     def arrived(self) -> bool:
-        return "score" in self.ours and not self.excess > self.workload.margin
+        ended_well = "score" in self.ours and self.ours.get("converged", True)
+        return ended_well and not self.excess > self.workload.margin
 
 
 def tolerance_at(rung: int | None) -> float | None:
@@ -59,7 +72,9 @@ def tolerance_at(rung: int | None) -> float | None:
 class Race:
     """Every peer's trial is kept on disk, so an interrupted search goes on where it was."""
 
-    def __init__(self, workload: Workload, track: Track, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, workload: Workload, track: Track, say: Callable[[str], None] = lambda line: None
+    ) -> None:
         self.workload = workload
         self.track = track
         self.say = say
@@ -69,12 +84,19 @@ class Race:
         self.ours: Trial = {}
         self.searching = True
 
+    def make_data(self) -> None:
+        for size in (self.track.variant, self.track.variant.warm_up):
+            datasets.make(self.workload.data, size, self.workload.as_file)
+
     def run(self, repeats: int, alone: bool) -> Result:
         workload, variant = self.workload, self.track.variant
-        for size in (variant, replace(variant, tiny=True)):
-            datasets.make(workload.data, size, workload.as_file)
+        self.make_data()
         if repeats:
-            self.ours = self.track.run(workload, workload.thalweg, None, repeats)
+            self.ours = self.track.run(
+                workload, workload.thalweg, None, repeats, OUR_LONGEST_SECONDS
+            )
+        if "cut_off" in self.ours:
+            self.ours = {"error": f"cut off after {OUR_LONGEST_SECONDS:g} s"}
 
         self.searching = not alone
         standings = self._standings()
@@ -93,14 +115,14 @@ class Race:
         return result
 
     def _standings(self) -> list[Standing]:
-        peers = self.workload.peers
+        peers, longest = self.workload.peers, self.workload.patience(self.ours.get("seconds", 0.0))
         if peers and peers[0].first is not None:
-            self._trial(peers[0], 2 * peers[0].first + REFERENCE_RUNGS, LONGEST_SECONDS)
+            self._trial(peers[0], 2 * peers[0].first + REFERENCE_RUNGS, longest)
         while True:  # a later peer may lower the best score, and so unseat an earlier one
             goal, standings = self._goal(), []
             for peer in peers:
                 fastest = min((s.seconds for s in standings), default=math.inf)
-                standings.append(self._search(peer, min(CONTENDER * fastest, LONGEST_SECONDS)))
+                standings.append(self._search(peer, min(CONTENDER * fastest, longest)))
             if np.array_equal(goal, self._goal()):
                 return sorted(standings, key=lambda standing: standing.seconds)
 
@@ -116,7 +138,8 @@ class Race:
             if "cut_off" in trial:  # a much looser tolerance gets one chance to arrive in time
                 was_cut_off = found.excuse.startswith("cut off")
                 arrived, excuse = rung, f"cut off after {trial['cut_off']:.2g} s"
-                found = found if found.trial else Standing(peer, excuse=excuse)
+                if not found.trial:
+                    found = Standing(peer, excuse=excuse, at_least=trial["cut_off"])
                 if was_cut_off:
                     return found
             elif self.workload.rule == "no worse" or self._excess(trial) <= self.workload.margin:
@@ -126,8 +149,11 @@ class Race:
             else:
                 missed = rung
                 excuse = f"still {self._excess(trial):.0e} away after {trial['seconds']:.2g} s"
-                found = found if found.trial else Standing(peer, excuse=excuse)
-                if trial["seconds"] > limit / CONTENDER:
+                out_of_time = trial["seconds"] > limit / CONTENDER
+                if not found.trial:
+                    at_least = trial["seconds"] if out_of_time else found.at_least
+                    found = Standing(peer, excuse=excuse, at_least=at_least)
+                if out_of_time:
                     return found
             if one_try or arrived - missed == 1:
                 return found

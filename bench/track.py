@@ -1,14 +1,10 @@
-"""The processes that entrants run in: one for each library, ended when it overstays."""
+"""The processes that entrants run in: one for each library."""
 
 import json
-import os
-import select
 import signal
 import subprocess
 import sys
-import time
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from bench import worker
@@ -16,7 +12,14 @@ from bench.entry import Entrant, Workload
 from bench.places import CHECKOUT, Unavailable, peers_python, rscript
 from bench.problem import Variant
 
-START_UP_SECONDS = {"r": 5.0, "c": 2.0}  # outside what is timed
+START_UP_SECONDS = {"r": 2.5, "c": 2.0}  # outside what is timed
+SLOW_IMPORTS = {
+    "scikit-learn": ["sklearn.linear_model", "sklearn.compose", "pandas"],
+    "intelex": ["sklearnex.linear_model"],
+    "liblinear-multicore": ["sklearn.linear_model", "sklearn.compose", "pandas"],
+    "scipy": ["sklearn.compose", "scipy.optimize", "pandas"],
+    **{library: [library] for library in ("adelie", "celer", "glum", "skglm", "snapml")},
+}
 
 
 class Track:
@@ -24,7 +27,7 @@ class Track:
         self.variant = variant
         self.options = options
         self._workers: dict[str, subprocess.Popen[str]] = {}
-        self._ready: dict[str, tuple[str, str]] = {}
+        self._ready: dict[str, tuple[str, str, Variant]] = {}
         self._warm_up: dict[str, float] = {}
 
     def run(
@@ -49,21 +52,21 @@ class Track:
         library = entrant.name.split()[0].lower()
         try:
             if library not in self._workers:
-                self._workers[library] = self._start(entrant)
+                self._workers[library] = self._start(library, entrant)
         except Unavailable as error:
             return {"error": str(error)}
 
-        if self._ready.get(library) != (workload.name, entrant.name):
+        if self._ready.get(library) != (workload.name, entrant.name, self.variant):
+            self._ready[library] = workload.name, entrant.name, self.variant
             loose = None if entrant.first is None else 0.01
-            began = time.monotonic()
-            self._ask(library, request | {"repeats": 0, "tolerance": loose}, None)
-            self._warm_up[library] = time.monotonic() - began
-            if library not in self._workers:
-                return {"error": "it crashed"}
-            self._ready[library] = workload.name, entrant.name
-        # Waiting a little longer is cheaper than starting the process again.
-        grace = START_UP_SECONDS.get(entrant.home, 1.0) + min(self._warm_up[library], 10.0)
-        return self._ask(library, request, limit and limit + grace) or {"cut_off": limit}
+            ready = self._ask(library, request | {"repeats": 0, "tolerance": loose})
+            self._warm_up[library] = ready.get("seconds", 0.0)
+        # Waiting a little longer is cheaper than compiling the entrant again.
+        grace = START_UP_SECONDS.get(entrant.home, 0.05) + min(self._warm_up[library], 10.0)
+        reply = self._ask(library, request | {"limit": limit + grace if limit else 0.0})
+        if reply.get("ended") == -signal.SIGALRM:
+            return {"cut_off": limit}
+        return {"error": "it crashed"} if "ended" in reply else reply
 
     def _run_here(self, entrant: Entrant, request: dict[str, Any]) -> dict[str, Any]:
         """A tiny race shows only that the code runs, with what is installed already."""
@@ -71,12 +74,12 @@ class Track:
             return {"error": "R is not set up for a tiny race"}
         return worker.serve(request)
 
-    def _start(self, entrant: Entrant) -> subprocess.Popen[str]:
+    def _start(self, library: str, entrant: Entrant) -> subprocess.Popen[str]:
         if entrant.home == "r":
             rscript()
         python = peers_python() if entrant.home == "peers" else sys.executable
         return subprocess.Popen(
-            [python, "-m", "bench.worker"],
+            [python, "-m", "bench.worker", *SLOW_IMPORTS.get(library, [])],
             cwd=CHECKOUT,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -84,25 +87,14 @@ class Track:
             bufsize=1,
         )
 
-    def _ask(self, library: str, request: dict[str, Any], patience: float | None) -> dict | None:
+    def _ask(self, library: str, request: dict[str, Any]) -> dict[str, Any]:
         process = self._workers[library]
         print(json.dumps(request), file=process.stdin)
-        if not select.select([process.stdout], [], [], patience)[0]:
-            self._end(library)
-            return None
-        if reply := process.stdout.readline():
-            return json.loads(reply)
-        self._end(library)
-        return {"error": "it crashed"}
-
-    def _end(self, library: str) -> None:
-        self._ready.pop(library, None)
-        with self._workers.pop(library) as process:
-            children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
-            for child in children.read_text().split() if children.exists() else ():
-                os.kill(int(child), signal.SIGKILL)
-            process.kill()
+        reply = json.loads(process.stdout.readline())
+        if "ended" in reply:
+            self._ready.pop(library, None)
+        return reply
 
     def close(self) -> None:
-        for library in list(self._workers):
-            self._end(library)
+        for process in self._workers.values():
+            process.communicate()

@@ -5,10 +5,12 @@ from functools import partial
 import numpy as np
 
 from bench import estimators, referee
-from bench.entrants import external, scikit, specialists
+from bench.entrants import external, scikit, specialists, steps
 from bench.entrants import ours as thalweg
 from bench.entry import Entrant, Workload, ours, peer
 from bench.problem import Problem
+from bench.referee import largest_l1
+from bench.rivals import in_r, liblinear
 
 
 def one_over_n(problem: Problem) -> float:
@@ -16,10 +18,7 @@ def one_over_n(problem: Problem) -> float:
 
 
 def hundred_penalties(problem: Problem) -> np.ndarray:
-    weights = np.ones(len(problem.y)) if problem.weights is None else problem.weights
-    residuals = weights * (problem.y - np.average(problem.y, weights=weights))
-    largest = 2 * np.abs(residuals @ problem.X).max() / problem.total_weight
-    return largest * np.geomspace(1, 0.01, 100)
+    return largest_l1(problem) * np.geomspace(1, 0.01, 100)
 
 
 def sklearn(solver: str, first: int, name: str = "", **more: object) -> Entrant:
@@ -30,20 +29,13 @@ def intelex(first: int) -> Entrant:
     return peer("intelex lbfgs", scikit.intelex_logistic, first)
 
 
-def liblinear(flags: str, first: int) -> Entrant:
-    return peer(f"liblinear-multicore {flags}", specialists.liblinear, first, flags=flags)
-
-
-def in_r(name: str, solver: str, first: int) -> Entrant:
-    return Entrant(name, partial(external.r, solver=solver), first, "r")
-
-
 def in_c(name: str, first: int | None = None) -> Entrant:
     return Entrant(name, partial(external.rosenbrock, library=name.lower()), first, "c")
 
 
 FIT = ours(thalweg.fit)
-ON_TABLES = [peer("glum", specialists.glum, 3), peer("scikit-learn one-hot", scikit.one_hot, 3)]
+NEWTON = peer("scikit-learn one-hot", scikit.generalized, 3, solver="newton-cholesky")
+ON_TABLES = [peer("glum", specialists.glum, 3), NEWTON.through(steps.one_hot)]
 READERS = [peer("polars", specialists.polars_read), peer("pyarrow", specialists.pyarrow_read)]
 TWENTY_STEPS = {"method": "gd", "lr": 0.1, "epochs": 20, "se": "none"}
 
@@ -116,7 +108,7 @@ WORKLOADS = [
     ),
     Workload(
         "lasso-path", "100 lasso penalties, 1,000 x 20,000", 3, "dense-1000x20000-real",
-        ours(thalweg.path),
+        FIT,
         [
             peer("adelie", specialists.adelie, 10), in_r("glmnet", "glmnet", 10),
             peer("celer", specialists.celer_path, 4), peer("skglm", specialists.skglm_path, 4),
@@ -136,8 +128,9 @@ WORKLOADS = [
         "csv-to-model", "the command, from a 1,000,000 x 50 CSV to a logistic model", 2,
         "dense-1000000x50-class", ours(thalweg.fit_file),
         [
-            peer("polars + scikit-learn lbfgs", scikit.fit_file, 4),
-            peer("polars + scikit-learn Newton", scikit.fit_file, 3, solver="newton-cholesky"),
+            peer("polars + scikit-learn lbfgs", scikit.logistic, 4).through(steps.from_file),
+            peer("polars + scikit-learn Newton", scikit.logistic, 3, solver="newton-cholesky")
+            .through(steps.from_file),
         ],
         {"loss": "logistic"}, as_file=True,
     ),
@@ -152,8 +145,8 @@ WORKLOADS = [
     Workload(
         "csv-predict", "the command, from that CSV to a file of predictions", 2,
         "dense-1000000x50-class", ours(thalweg.predict_file),
-        [peer("polars + scikit-learn", scikit.predict_file)],
-        {"l2": 1e-4}, referee.log_loss, "match", as_file=True,
+        [peer("polars + scikit-learn", scikit.predict)],
+        {"loss": "logistic", "l2": 1e-4}, referee.prediction_error, as_file=True,
     ),
     Workload(
         "sgd", "five epochs, one row at a time, 1,000,000 x 50", 3, "dense-1000000x50-class",

@@ -10,6 +10,8 @@ from bench.clock import Clock
 from bench.places import BENCH, BUILD, CHECKOUT, rscript
 from bench.problem import Answer, Problem
 
+ENDING_WITH_PARENT = ["setpriv", "--pdeathsig", "KILL"]  # which a cut-off ends without warning
+
 
 def _run(command: list[str | Path], given: list[np.ndarray], clock: Clock) -> np.ndarray:
     """Passes doubles in one file. The other brings back seconds, bytes and the answer."""
@@ -18,7 +20,7 @@ def _run(command: list[str | Path], given: list[np.ndarray], clock: Clock) -> np
             source.write(np.asarray(values, float).tobytes("F"))
         source.flush()
         for _ in clock:
-            subprocess.run([*command, source.name, result.name], check=True)
+            subprocess.run([*ENDING_WITH_PARENT, *command, source.name, result.name], check=True)
             seconds, memory = np.fromfile(result.name, count=2)
             clock.report(float(seconds), int(memory))
         return np.fromfile(result.name)[2:]

@@ -1,19 +1,18 @@
 """Thalweg, with its defaults."""
 
-import json
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bench.clock import Clock
+from bench.entrants.steps import save_and_load
 from bench.places import BUILD
 from bench.problem import Answer, Problem
-
-SAMPLE_ROWS = 20_000  # for the models whose predictions are timed
 
 # A process inherits its parent's peak memory, so the command is started from a small one.
 LAUNCHER = """
@@ -25,35 +24,67 @@ sys.exit(status != 0)
 """
 
 
-def _keywords(problem: Problem, **more: Any) -> dict[str, Any]:
+def keywords_of(problem: Problem, **more: Any) -> dict[str, Any]:
     keywords = {"loss": problem.loss, "weights": problem.weights, "quiet": True}
     keywords |= {
         name: getattr(problem, name) for name in ("l1", "l2") if np.any(getattr(problem, name))
     }
-    if problem.loss == "tweedie":
-        keywords["power"] = problem.power
+    keywords |= {
+        "path": problem.is_path or None,
+        "power": problem.power if problem.loss == "tweedie" else None,
+        "delta": problem.delta if problem.loss == "huber" else None,
+        "intercept_scale": None if problem.free_intercept else 1,
+    }
     return {k: v for k, v in (keywords | more | problem.options).items() if v is not None}
+
+
+def options_of(problem: Problem, **more: Any) -> dict[str, str]:
+    """As C and the command take them."""
+    return {
+        name.replace("_", "-"): "true" if value is True else ",".join(map(str, np.ravel(value)))
+        for name, value in keywords_of(problem, quiet=None, **more).items()
+    }
+
+
+def answer_of(model: Any, problem: Problem, clock: Clock) -> Answer:
+    clock.remark = f"{model.method}, {model.iterations} iterations, {model.status}"
+    fits = model.path or model
+    coef = fits.coef
+    if hasattr(problem.X, "columns"):
+        coef = dict(zip(model.feature_names, coef.T, strict=True))
+    elif problem.file and problem.file.suffix == ".svm":  # it may lack the last columns
+        coef = np.zeros((*coef.shape[:-1], problem.X.shape[1]))
+        coef[..., np.array(model.feature_names, int) - 1] = fits.coef
+    return Answer(fits.intercept, coef, converged=model.status in ("converged", "stopped"))
 
 
 def fit(problem: Problem, tolerance: None, clock: Clock, **options: Any) -> Answer:
     import thalweg
 
-    keywords = _keywords(problem, **options)
+    keywords = keywords_of(problem, **options)
     for _ in clock:
         model = thalweg.fit(problem.X, problem.y, **keywords)
-    clock.remark = f"{model.method}, {model.iterations} iterations, {model.status}"
-    if hasattr(problem.X, "columns"):
-        return Answer(model.intercept, dict(zip(model.feature_names, model.coef, strict=True)))
-    return Answer(model.intercept, model.coef)
+    return answer_of(model, problem, clock)
 
 
-def path(problem: Problem, tolerance: None, clock: Clock) -> Answer:
+def fitted(problem: Problem) -> Any:
     import thalweg
 
-    keywords = _keywords(problem)
+    return thalweg.fit(problem.X, problem.y, **keywords_of(problem))
+
+
+def predict(problem: Problem, tolerance: None, clock: Clock) -> Answer:
+    model = fitted(problem)
     for _ in clock:
-        fits = thalweg.path(problem.X, problem.y, **keywords)
-    return Answer(fits.intercept, fits.coef)
+        predictions = model.predict(problem.X)
+    return replace(answer_of(model, problem, clock), predictions=predictions)
+
+
+def keep(problem: Problem, tolerance: None, clock: Clock, task: str) -> tuple[Answer, Answer]:
+    import thalweg
+
+    models = save_and_load(task, clock, fitted(problem), thalweg.Model.save, thalweg.load)
+    return tuple(answer_of(model, problem, clock) for model in models)
 
 
 def curve(problem: Problem, tolerance: None, clock: Clock) -> np.ndarray:
@@ -61,9 +92,7 @@ def curve(problem: Problem, tolerance: None, clock: Clock) -> np.ndarray:
 
 
 def predict_one(problem: Problem, tolerance: None, clock: Clock) -> np.ndarray:
-    import thalweg
-
-    model, row = thalweg.fit(problem.X, problem.y, **_keywords(problem)), problem.X[:1]
+    model, row = fitted(problem), problem.X[:1]
     for _ in clock:
         chances = model.predict(row)
     return chances
@@ -83,36 +112,41 @@ def read(problem: Problem, tolerance: None, clock: Clock) -> int:
     return rows
 
 
-def _command(problem: Problem, *arguments: str | Path) -> list[str | Path]:
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in problem.options.items()]
+def _command(*arguments: str | Path, **options: str) -> list[str | Path]:
+    flags = [f"--{name}" + f"={value}" * (value != "true") for name, value in options.items()]
     return [BUILD / "thalweg", *arguments, "-q", *flags]
 
 
-def _time_process(command: list[str | Path], clock: Clock) -> str:
+def _time_process(command: list[str | Path], clock: Clock) -> None:
     for _ in clock:
-        printed = subprocess.check_output(
-            [sys.executable, "-S", "-c", LAUNCHER, *command], text=True
-        )
-        output, seconds, kilobytes = printed.rsplit("\t", 2)
+        printed = subprocess.check_output([sys.executable, "-S", "-c", LAUNCHER, *command])
+        seconds, kilobytes = printed.split(b"\t")[-2:]
         clock.report(float(seconds), 1024 * int(kilobytes))
-    return output
 
 
-def fit_file(problem: Problem, tolerance: None, clock: Clock) -> Answer:
+def _fit_command(problem: Problem, model: Path, **options: Any) -> list[str | Path]:
+    target = ["-y", "y"] if problem.file.suffix == ".csv" else []
+    return _command("fit", problem.file, *target, "-o", model, **options_of(problem, **options))
+
+
+def fit_file(problem: Problem, tolerance: None, clock: Clock, **options: Any) -> Answer:
+    import thalweg
+
     with tempfile.TemporaryDirectory() as folder:
-        command = _command(
-            problem, "fit", problem.file, "-y", "y", "--json", "-o", f"{folder}/model"
-        )
-        result = json.loads(_time_process(command, clock))
-    return Answer(result["intercept"], list(result["coef"].values()))
+        model = Path(folder, "model.json")
+        _time_process(_fit_command(problem, model, **options), clock)
+        return answer_of(thalweg.load(model), problem, clock)
 
 
-def predict_file(problem: Problem, tolerance: None, clock: Clock) -> np.ndarray:
-    with problem.file.open("rb") as rows:
-        sample = b"".join(rows.readline() for _ in range(SAMPLE_ROWS + 1))
+def predict_file(problem: Problem, tolerance: None, clock: Clock) -> Answer:
+    import polars as pl
+
+    import thalweg
+
     with tempfile.TemporaryDirectory() as folder:
         model, output = Path(folder, "model.json"), Path(folder, "predictions.csv")
-        training = _command(problem, "fit", "-", "-y", "y", "--l2", str(problem.l2), "-o", model)
-        subprocess.check_output(training, input=sample)
-        _time_process(_command(problem, "predict", model, problem.file, "-o", output), clock)
-        return np.loadtxt(output, skiprows=1)
+        subprocess.check_output(_fit_command(problem, model))
+        _time_process(_command("predict", model, problem.file, "-o", output), clock)
+        predictions = pl.read_csv(output, infer_schema=False).cast(float).to_numpy()
+        answer = answer_of(thalweg.load(model), problem, clock)
+    return replace(answer, predictions=predictions[:, problem.loss == "softmax" :])

@@ -21,6 +21,10 @@ median_fit <- function(x, y, weights) {
         design <- design * weights
         y <- y * weights
     }
+    if (l1 > 0) { # a row for each coefficient, whose residual is that coefficient
+        design <- rbind(design, cbind(0, diag(2 * l1 * sum(weights), ncol(x))))
+        y <- c(y, numeric(ncol(x)))
+    }
     quantreg::rq.fit(design, y, method = arguments[1], eps = tolerance)$coefficients
 }
 

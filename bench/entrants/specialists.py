@@ -30,7 +30,7 @@ def numpy_descent(problem: Problem, tolerance: None, clock: Clock) -> Answer:
     return Answer(w[0], w[1:])
 
 
-def glum(problem: Problem, tolerance: float, clock: Clock, solver: str = "irls-ls") -> Answer:
+def glum(problem: Problem, tolerance: float, clock: Clock) -> Answer:
     from glum import GeneralizedLinearRegressor
 
     families = {
@@ -40,17 +40,40 @@ def glum(problem: Problem, tolerance: float, clock: Clock, solver: str = "irls-l
     }
     model = GeneralizedLinearRegressor(
         family=families.get(problem.loss, problem.loss),
-        alpha=problem.l2 / (2 if problem.loss == "squared" else 1),
-        l1_ratio=0,
-        solver=solver,
+        alpha=list(problem.strength) if problem.is_path else problem.strength,
+        alpha_search=problem.is_path,
+        l1_ratio=problem.l1_share,
+        solver="irls-cd" if problem.l1_share else "irls-ls",
         gradient_tol=tolerance,
         max_iter=ENOUGH,
         categorical_format="{name}={category}",
+        drop_first=not np.any(problem.strength),
     )
     answer = timed_fit(problem, model, clock)
+    if problem.is_path:
+        answer = Answer(model.intercept_path_, model.coef_path_)
     if hasattr(problem.X, "columns"):
-        answer.coef = dict(zip(model.feature_names_, model.coef_, strict=True))
+        answer.coef = dict(zip(model.feature_names_, answer.coef.T, strict=True))
     return answer
+
+
+def scipy_huber(problem: Problem, tolerance: float, clock: Clock) -> Answer:
+    """scikit-learn's HuberRegressor also fits a scale, which is another problem."""
+    import scipy.optimize
+
+    X, y = problem.X, problem.y
+
+    def evaluate(w: np.ndarray) -> tuple[float, np.ndarray]:
+        residuals = X @ w[1:] + w[0] - y
+        slopes = residuals.clip(-problem.delta, problem.delta)
+        value = slopes @ (residuals - slopes / 2) / len(y) + problem.l2 / 2 * w[1:] @ w[1:]
+        return value, np.append(slopes.mean(), slopes @ X / len(y) + problem.l2 * w[1:])
+
+    limits = {"gtol": tolerance, "ftol": 0, "maxiter": ENOUGH, "maxfun": ENOUGH}
+    for _ in clock:
+        X, start = problem.X.astype(float, copy=False), np.zeros(X.shape[1] + 1)
+        w = scipy.optimize.minimize(evaluate, start, method="L-BFGS-B", jac=True, options=limits).x
+    return Answer(w[0], w[1:])
 
 
 def liblinear(problem: Problem, tolerance: float, clock: Clock, flags: str) -> Answer:
@@ -126,6 +149,15 @@ def celer_logistic(problem: Problem, tolerance: float, clock: Clock) -> Answer:
     return Answer(10 * model.coef_[0, -1], model.coef_[0, :-1])
 
 
+def celer_lasso(problem: Problem, tolerance: float, clock: Clock) -> Answer:
+    from celer import ElasticNet
+
+    model = ElasticNet(problem.strength, problem.l1_share, tol=tolerance, max_iter=1000)
+    for _ in clock:
+        model.fit(problem.X, problem.y)
+    return Answer(model.intercept_, model.coef_)
+
+
 def skglm_path(problem: Problem, tolerance: float, clock: Clock) -> Answer:
     from skglm import Lasso
 
@@ -148,10 +180,10 @@ def celer_path(problem: Problem, tolerance: float, clock: Clock) -> Answer:
 def adelie(problem: Problem, tolerance: float, clock: Clock) -> Answer:
     import adelie
 
-    is_path = np.ndim(problem.l1) > 0
     # It is built for paths, so it is led to a single penalty along a short one.
-    penalties = problem.l1 / 2 if is_path else problem.l1 * np.geomspace(30, 1, 6)
-    family = adelie.glm.gaussian if is_path else adelie.glm.binomial
+    penalties = problem.strength * (1 if problem.is_path else np.geomspace(30, 1, 6))
+    families = {"squared": "gaussian", "logistic": "binomial"}
+    family = getattr(adelie.glm, families.get(problem.loss, problem.loss))
     for _ in clock:
         if isinstance(problem.X, np.ndarray):
             X = adelie.matrix.dense(np.asfortranarray(problem.X, float), n_threads=cores())
@@ -161,13 +193,14 @@ def adelie(problem: Problem, tolerance: float, clock: Clock) -> Answer:
             X,
             family(problem.y, weights=problem.weights),
             lmda_path=penalties,
+            alpha=problem.l1_share,
             tol=tolerance,
             irls_tol=tolerance,
             early_exit=False,
             n_threads=cores(),
             progress_bar=False,
         )
-    wanted = slice(None) if is_path else -1
+    wanted = slice(None) if problem.is_path else -1
     return Answer(state.intercepts[wanted], state.betas.toarray()[wanted])
 
 

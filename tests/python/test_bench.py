@@ -3,21 +3,24 @@
 import os
 import subprocess
 import sys
+from dataclasses import astuple
+from itertools import islice
 from pathlib import Path
 
 import pytest
 
-from bench import table
+from bench import cells, table
 from bench.entry import Entrant, Workload
 from bench.problem import Variant
 from bench.race import Race, Result, Standing
 
 
-def bench(tmp_path, *arguments):
+def bench(tmp_path, *arguments, command=("bench", "--repeats=1")):
+    """The peers' thread pools would spin against the other tests."""
     return subprocess.run(
-        [sys.executable, "-m", "bench", "--repeats=1", *arguments],
+        [sys.executable, "-m", *command, *arguments],
         cwd=Path(__file__).parent.parent.parent,
-        env=os.environ | {"THALWEG_BENCH_CACHE": str(tmp_path)},
+        env=os.environ | {"THALWEG_BENCH_CACHE": str(tmp_path), "OMP_NUM_THREADS": "1"},
         capture_output=True,
         text=True,
         check=False,
@@ -29,8 +32,28 @@ def test_thalweg_arrives_in_every_tiny_race(tmp_path):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
+def test_a_tiny_sweep_reaches_the_optimum_in_every_cell(tmp_path):
+    run = bench(tmp_path, "--tiny", "--cells=40", command=["bench.sweep"])
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "| all | 40 | 40 |" in run.stdout
+
+
+def test_the_growth_check_runs(tmp_path):
+    run = bench(tmp_path, "--tiny", command=["bench.growth"])
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
+def test_the_draw_is_seeded_and_spans_every_axis():
+    drawn = list(islice(cells.draw(1), 400))
+    assert drawn[:20] == list(islice(cells.draw(1), 20)) != list(islice(cells.draw(2), 20))
+    axes = cells.TASKS, cells.INTERFACES, cells.LOSSES, cells.PENALTIES, cells.LAYOUTS
+    for place, axis in enumerate(axes):
+        assert {astuple(cell)[place] for cell in drawn} == set(axis)
+    assert {cell.condition for cell in drawn} == set(cells.CONDITIONS)
+
+
 def test_a_wrong_answer_fails_a_race_between_processes(tmp_path):
-    run = bench(tmp_path, "textbook", "--set", "max_iter=100")
+    run = bench(tmp_path, "textbook", "--set", "tol=1")
     assert run.returncode == 1
     assert "wrong by" in run.stdout
 
@@ -75,4 +98,5 @@ def test_the_page_gets_new_tables_and_keeps_its_text(tmp_path, monkeypatch):
     text = page.read_text()
     assert "| 2 s | rival, tol 0.001 | 3 s | 1.5x | 2x, missed | 20.0 | 1,000 MB | 5 MB |" in text
     assert "| broken: a\\|b |" in text
+    assert "<circle" in (tmp_path / "benchmarks-main.svg").read_text()
     assert (text[:5], text[-5:], "stale" in text) == ("above", "below", False)
