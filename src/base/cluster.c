@@ -3,8 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-/* Each message starts with how many ranks have failed, and a tag that says what it is for. */
-enum { FAILURES, TAG, HEAD };
+/*
+ * Each message starts with how many ranks have failed, and a tag that says what it is for. The tags
+ * are all equal only if both their sum and the sum of their squares say so.
+ */
+enum { FAILURES, TAG, TAG_SQUARED, HEAD };
 enum { TAG_LEAVE = -1, TAG_GATHER = -2 };
 
 tw_cluster *tw_cluster_join(tw_cluster *cluster, const tw_communicator *link)
@@ -35,15 +38,18 @@ static bool send_message(tw_cluster *cluster, int64_t tag, bool failed)
     const tw_communicator *link = &cluster->link;
     double *message = cluster->message;
 
+    tag %= 65521; /* keeps the sums exact */
     if (!is_well(cluster))
         return false;
     message[FAILURES] = failed;
     message[TAG] = (double)tag;
+    message[TAG_SQUARED] = (double)(tag * tag);
     if (!delivered(cluster, link->allreduce(link->context, message, HEAD + cluster->capacity)))
         return false;
     if (message[FAILURES] > 0.0)
         cluster->health = TW_CLUSTER_TOLD;
-    else if (message[TAG] != (double)(tag * cluster->size))
+    else if (message[TAG] != (double)(tag * cluster->size) ||
+             message[TAG_SQUARED] != (double)(tag * tag * cluster->size))
         cluster->health = TW_CLUSTER_ASTRAY;
     return is_well(cluster);
 }
@@ -188,32 +194,32 @@ int64_t tw_cluster_before(tw_cluster *cluster, int64_t count)
     return before;
 }
 
+bool tw_cluster_first(tw_cluster *cluster, bool has, void *bytes, size_t size)
+{
+    if (!cluster)
+        return has;
+
+    const bool first = tw_cluster_before(cluster, has) == 0 && has;
+    unsigned char *own = bytes;
+    double slots[SLOTS], senders = 0.0;
+    for (size_t done = 0; done < size; done += SLOTS) {
+        const int64_t count = tw_min(SLOTS, (int64_t)(size - done));
+        for (int64_t i = 0; i < count; i++)
+            slots[i] = first ? own[done + i] : 0;
+        senders = first;
+        add_array(cluster, slots, count, &senders);
+        if (!is_well(cluster) || senders == 0.0)
+            return false;
+        for (int64_t i = 0; i < count; i++)
+            own[done + i] = (unsigned char)slots[i];
+    }
+    return senders > 0.0;
+}
+
 typedef struct failure {
     tw_status status;
     tw_error err;
 } failure;
-
-/* The first rank that failed by itself tells the others why. */
-static void share_failure(tw_cluster *cluster, bool own_failure, failure *found)
-{
-    enum { CHARACTERS = sizeof found->err.message };
-    double words[CHARACTERS + 2] = {0};
-
-    cluster->health = TW_CLUSTER_WELL;
-    if (tw_cluster_before(cluster, own_failure) == 0 && own_failure) {
-        for (int i = 0; i < CHARACTERS; i++)
-            words[i] = (unsigned char)found->err.message[i];
-        words[CHARACTERS] = found->status;
-        words[CHARACTERS + 1] = found->err.system_code;
-    }
-    add_array(cluster, words, TW_COUNT(words), NULL);
-    if (!is_well(cluster))
-        return;
-    for (int i = 0; i < CHARACTERS; i++)
-        found->err.message[i] = (char)(unsigned char)words[i];
-    found->status = (tw_status)words[CHARACTERS];
-    found->err.system_code = (int)words[CHARACTERS + 1];
-}
 
 tw_status tw_cluster_leave(tw_cluster *cluster, tw_status status, tw_error *err)
 {
@@ -227,8 +233,10 @@ tw_status tw_cluster_leave(tw_cluster *cluster, tw_status status, tw_error *err)
         memcpy(found.err.message, err->message, strlen(err->message));
     }
     send_message(cluster, TAG_LEAVE, own_failure);
-    if (cluster->health == TW_CLUSTER_TOLD)
-        share_failure(cluster, own_failure, &found);
+    if (cluster->health == TW_CLUSTER_TOLD) { /* the first rank that failed by itself says why */
+        cluster->health = TW_CLUSTER_WELL;
+        tw_cluster_first(cluster, own_failure, &found, sizeof found);
+    }
     tw_arena_free(&cluster->arena);
 
     if (!own_failure)

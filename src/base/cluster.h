@@ -72,6 +72,9 @@ tw_status tw_cluster_or(tw_cluster *cluster, uint8_t *flags, int64_t count, tw_e
 /* The sum of `count` over the ranks before this one. */
 int64_t tw_cluster_before(tw_cluster *cluster, int64_t count);
 
+/* Replaces `bytes` with those of the first rank that `has` them. False if none does. */
+bool tw_cluster_first(tw_cluster *cluster, bool has, void *bytes, size_t size);
+
 /* Every rank's bytes, one after the other: rank r's are from starts[r] up to starts[r + 1]. */
 typedef struct tw_gathered {
     char *bytes;

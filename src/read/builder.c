@@ -285,7 +285,7 @@ tw_status tw_builder_finish(tw_builder *builder, bool *again, tw_error *err)
     for (int64_t j = 0; j < builder->schema->count; j++)
         if (!builder->schema->fields[j].as_text)
             finish_values(builder, j);
-    *again = !tw_schema_settle(builder->schema, table, builder->evidence);
+    TW_CHECK(tw_schema_settle(builder->schema, table, builder->evidence, again, err));
     drop_void_columns(builder);
     return tw_table_index_columns(table, err);
 }

@@ -31,6 +31,7 @@ typedef struct tw_schema {
     tw_name_index index;
     tw_missing missing;
     bool noted_spelling;
+    tw_cluster *cluster; /* the ranks that read the other rows, or NULL */
 } tw_schema;
 
 /* The names are borrowed. */
@@ -42,8 +43,12 @@ tw_status tw_schema_init(tw_schema *schema, const char *const *names, int64_t co
 void tw_field_guess(tw_field *field, const tw_records *records, const tw_schema *schema,
                     tw_arena *arena);
 
-/* Gives each column its spelling or its fault. False if the rows must be converted again. */
-bool tw_schema_settle(tw_schema *schema, tw_data *table, const tw_evidence *evidence);
+/*
+ * Gives each column its spelling or its fault, unless the rows must be converted `again`. Ranks
+ * whose rows are right wait in here for those that convert theirs again.
+ */
+tw_status tw_schema_settle(tw_schema *schema, tw_data *table, const tw_evidence *evidence,
+                           bool *again, tw_error *err);
 
 typedef struct tw_builder tw_builder;
 

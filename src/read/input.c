@@ -195,9 +195,23 @@ tw_status tw_input_fill(tw_input *input, size_t size, tw_error *err)
 
 void tw_input_consume(tw_input *input, size_t size)
 {
+    input->offset += (int64_t)size;
     input->size -= size;
     input->window.size -= size;
     memmove(input->window.bytes + TW_PADDING, input->text + size, input->size + TW_PADDING);
+}
+
+void tw_input_seek(tw_input *input, int64_t offset)
+{
+    tw_input_consume(input, input->size);
+    input->offset = offset;
+    input->raw_read = tw_min(offset, input->raw_size); /* a last line end may have been added */
+    input->ended = false;
+}
+
+const char *tw_input_name(const char *path)
+{
+    return tw_is(path, "-") ? "standard input" : path;
 }
 
 /* Keeps a pipe's first `size` bytes, or more. */
@@ -264,7 +278,7 @@ tw_status tw_input_open(tw_input *input, const char *path, tw_buffer *whole_pipe
     static const char PADDING[TW_PADDING], BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
     const size_t mark_size = sizeof BYTE_ORDER_MARK - 1;
 
-    *input = (tw_input){.name = tw_is(path, "-") ? "standard input" : path, .options = options};
+    *input = (tw_input){.name = tw_input_name(path), .options = options};
     TW_CHECK(open_raw(input, path, whole_pipe, err));
     TW_CHECK(open_stages(input, err));
 
@@ -286,10 +300,4 @@ void tw_input_close(tw_input *input)
     tw_buffer_free(&input->magic);
     tw_buffer_free(&input->window);
     *input = (tw_input){0};
-}
-
-int64_t tw_file_size(const char *path)
-{
-    struct stat file;
-    return !tw_is(path, "-") && stat(path, &file) == 0 && S_ISREG(file.st_mode) ? file.st_size : 0;
 }

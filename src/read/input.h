@@ -21,7 +21,8 @@ typedef struct tw_input {
     const char *name; /* for messages */
     const char *text; /* the window */
     size_t size;
-    bool ended; /* the window reaches the end, and its last line has a line end */
+    int64_t offset; /* of the window in the text */
+    bool ended;     /* the window reaches the end, and its last line has a line end */
 
     int64_t raw_read, raw_size; /* of the file as stored; the size is -1 until it is known */
 
@@ -50,7 +51,10 @@ tw_status tw_input_fill(tw_input *input, size_t size, tw_error *err);
 /* Drops the window's first `size` bytes. */
 void tw_input_consume(tw_input *input, size_t size);
 
-/* The size of a regular file, else 0. */
-int64_t tw_file_size(const char *path);
+/* Empties the window and puts it at `offset`. Only for a seekable file that has no stages. */
+void tw_input_seek(tw_input *input, int64_t offset);
+
+/* What messages call a path. */
+const char *tw_input_name(const char *path);
 
 #endif

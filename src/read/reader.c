@@ -7,7 +7,9 @@
 #include "base/text.h"
 #include "read/builder.h"
 #include "read/libsvm.h"
+#include "read/pool.h"
 #include "read/rows.h"
+#include "read/seams.h"
 
 struct tw_reader {
     const char *const *paths;
@@ -15,10 +17,14 @@ struct tw_reader {
     const tw_read_request *request;
     const tw_options *options;
     tw_name_index expected;
-    tw_buffer *pipes; /* one for each path if all is read into one table; NULL for batches */
-    int64_t total_size, size_done;
+    tw_buffer *pipes;    /* one for each path if all is read into one table; NULL for batches */
+    tw_cluster *cluster; /* never for batches */
+    tw_portion portion;
+    tw_seams seams;
 
-    int opened; /* how many files have been */
+    int next_file;
+    bool midway;       /* in the file before that */
+    int64_t size_done; /* of the portion, before this file's start; negative if it starts earlier */
     tw_input input;
     tw_records records;
     tw_header header;
@@ -57,9 +63,8 @@ tw_status tw_reader_open(const char *const *paths, int count, const tw_read_requ
         .count = count,
         .request = request ? request : &EVERYTHING,
         .options = tw_options_or_defaults(options),
+        .portion = tw_portion_whole(paths, count),
     };
-    for (int i = 0; i < count; i++)
-        start.total_size += tw_file_size(paths[i]);
     start.expected = expected_names(start.request, &start.arena);
     tw_reader *made = TW_NEW(&start.arena, tw_reader, 1);
     if (start.arena.failed) {
@@ -128,17 +133,16 @@ static tw_status match_columns(tw_reader *reader, tw_error *err)
     return TW_OK;
 }
 
-static tw_status open_next_file(tw_reader *reader, tw_error *err)
+static tw_status open_file(tw_reader *reader, int file, tw_error *err)
 {
-    const int file = reader->opened++;
     tw_input *input = &reader->input;
     tw_header *header = &reader->header;
     bool libsvm = false;
 
-    reader->size_done = file == 0 ? 0 : reader->size_done + input->raw_read;
     tw_input_close(input);
     TW_CHECK(tw_input_open(input, reader->paths[file], reader->pipes ? &reader->pipes[file] : NULL,
                            reader->options, err));
+    TW_CHECK(tw_portion_check(&reader->portion, file, input, err));
     TW_CHECK(tw_is_libsvm(input, &libsvm, err));
     if (file > 0 && libsvm != reader->libsvm)
         return TW_FAIL(err, TW_ERROR_DATA, "%s is %s, unlike the files before it", input->name,
@@ -158,29 +162,73 @@ static tw_status open_next_file(tw_reader *reader, tw_error *err)
 
 static bool at_end(const tw_reader *reader)
 {
-    return reader->opened == reader->count && reader->records.last;
+    return reader->next_file == reader->portion.end_file && !reader->midway;
 }
 
-/* The part of all bytes that has been read, or NaN for a pipe of unknown length. */
+/* Whether the portion begins, or ends, inside the open file. */
+static bool begins_here(const tw_reader *reader)
+{
+    return reader->next_file == reader->portion.first_file + 1 && reader->portion.begin > 0;
+}
+
+static bool ends_here(const tw_reader *reader)
+{
+    return reader->next_file == reader->portion.end_file && reader->portion.end != TW_FILE_END;
+}
+
+static tw_status open_next_file(tw_reader *reader, tw_error *err)
+{
+    const tw_portion *portion = &reader->portion;
+    const bool first = reader->next_file == portion->first_file;
+
+    reader->size_done = first ? -portion->begin : reader->size_done + reader->input.raw_read;
+    TW_CHECK(open_file(reader, reader->next_file++, err));
+    if (!begins_here(reader))
+        return TW_OK;
+    return tw_seams_approach(&reader->seams, &reader->records,
+                             reader->libsvm ? NULL : &reader->header, portion->begin, err);
+}
+
+/* The part of the portion that has been read, or NaN for a pipe of unknown length. */
 static double fraction_read(const tw_reader *reader)
 {
     const tw_input *input = &reader->input;
-    const int64_t total = tw_max(reader->total_size, reader->size_done + input->raw_size);
     if (at_end(reader))
         return 1.0;
-    return input->raw_size < 0 ? NAN
-                               : (double)(reader->size_done + input->raw_read) / (double)total;
+    if (input->raw_size < 0)
+        return NAN;
+
+    const int64_t here =
+        input->stage_count > 0 ? input->raw_read : input->offset + (int64_t)reader->records.end;
+    const int64_t done = tw_max(reader->size_done + here, 1);
+    const int64_t least = ends_here(reader) ? done : reader->size_done + input->raw_size;
+    return fmin((double)done / (double)tw_max(reader->portion.size, least), 1.0);
 }
 
+/* Rows are sifted before those of other portions go, since what follows a row decides its fate. */
 static tw_status next_window(tw_reader *reader, tw_error *err)
 {
-    if (reader->opened == 0 || reader->records.last)
+    tw_records *records = &reader->records;
+    tw_seams *seams = &reader->seams;
+
+    if (!reader->midway)
         TW_CHECK(open_next_file(reader, err));
-    TW_CHECK(tw_records_next(&reader->records, err));
+    TW_CHECK(tw_records_next(records, err));
+    if (begins_here(reader))
+        tw_spot_find(&seams->first, records, reader->portion.begin);
+    if (ends_here(reader))
+        tw_spot_find(&seams->past, records, reader->portion.end);
+
+    const int64_t notes = reader->notes.count;
     if (reader->libsvm)
-        tw_libsvm_sift(&reader->records);
+        tw_libsvm_sift(records);
     else
-        TW_CHECK(tw_rows_sift(&reader->records, &reader->header, &reader->notes, err));
+        TW_CHECK(tw_rows_sift(records, &reader->header, &reader->notes, err));
+    seams->line_in_note |= reader->notes.count > notes && tw_is_guessed_line(records->line);
+
+    tw_records_keep_lines(records, begins_here(reader) ? tw_spot_line(seams->first) : 0,
+                          tw_spot_line(seams->past));
+    reader->midway = !records->last && records->line < tw_spot_line(seams->past);
     return tw_progress(reader->options, "reading", fraction_read(reader), err);
 }
 
@@ -219,24 +267,96 @@ static tw_status finish_table(tw_reader *reader, int attempt, tw_error *err)
         drop_table(reader);
         return TW_OK;
     }
+    if (reader->libsvm) /* an index means the same on every rank, so only the widths can differ */
+        reader->table->sparse.columns =
+            (int64_t)tw_cluster_max(reader->cluster, (double)reader->table->sparse.columns);
+    TW_CHECK(tw_pool_notes(reader->cluster, &reader->notes, err));
     tw_notes_extend(&reader->table->notes, &reader->notes);
     tw_notes_free(&reader->notes);
     return tw_arena_check(&reader->table->notes.arena, err);
 }
 
-static tw_status read_all_files(tw_reader *reader, tw_error *err)
+/* A rank with nothing to read still needs the columns, and a file to name in messages. */
+static tw_status add_empty_window(tw_reader *reader, tw_error *err)
+{
+    tw_input none = {.name = tw_input_name(reader->paths[0])};
+
+    TW_CHECK(tw_records_start(&reader->records, &none, &(tw_body){.line = 1}, err));
+    reader->records.count = 1;
+    const tw_status status = add_window(reader, 1.0, err);
+    reader->records.input = NULL;
+    return status;
+}
+
+static tw_status read_portion(tw_reader *reader, tw_error *err)
 {
     /* A compressed file may start with rows that take next to no room, and mislead a forecast. */
     const double least_compressed_share = 1.0 / 32;
 
-    reader->opened = 0;
+    drop_table(reader);
     tw_notes_free(&reader->notes);
+    reader->seams = (tw_seams){.origin = reader->seams.origin};
+    reader->next_file = reader->portion.first_file;
+    reader->midway = false;
+    if (at_end(reader))
+        return add_empty_window(reader, err);
     do {
         TW_CHECK(next_window(reader, err));
         const double least = reader->input.stage_count > 0 ? least_compressed_share : 0.0;
         TW_CHECK(add_window(reader, fmax(fraction_read(reader), least), err));
     } while (!at_end(reader));
     return TW_OK;
+}
+
+/* The rank that reads the top of the first file tells the others its columns; LIBSVM has none. */
+static tw_status share_columns(tw_reader *reader, tw_error *err)
+{
+    const tw_portion *portion = &reader->portion;
+    tw_buffer own = {0};
+    tw_gathered all;
+
+    if (portion->first_file == 0 && portion->begin == 0 && portion->end_file > 0)
+        TW_CHECK(open_file(reader, 0, err));
+    for (const tw_field *field = reader->schema.fields;
+         field && field < reader->schema.fields + reader->schema.count; field++)
+        tw_buffer_append(&own, field->name, strlen(field->name) + 1);
+    reader->arena.failed |= own.failed;
+    const tw_status status =
+        tw_cluster_gather(reader->cluster, own.bytes, (int64_t)own.size, &reader->arena, &all, err);
+    tw_buffer_free(&own);
+    TW_CHECK(status);
+
+    int64_t count = 0;
+    for (int64_t at = 0; at < all.size; at++)
+        count += all.bytes[at] == '\0';
+    const char **names = TW_NEW(&reader->arena, const char *, count);
+    TW_CHECK(tw_arena_check(&reader->arena, err));
+    for (int64_t j = 0; j < count; all.bytes += strlen(names[j++]) + 1)
+        names[j] = all.bytes;
+    reader->libsvm = count == 0;
+    TW_CHECK(tw_schema_init(&reader->schema, names, count, reader->request, reader->options,
+                            &reader->arena, err));
+    reader->schema.cluster = reader->cluster;
+    return TW_OK;
+}
+
+static tw_status read_among_ranks(tw_reader *reader, tw_error *err)
+{
+    tw_status reading = TW_OK;
+
+    TW_CHECK(tw_portion_of_rank(reader->paths, reader->count, reader->options, &reader->arena,
+                                &reader->portion, err));
+    TW_CHECK(share_columns(reader, err));
+    for (tw_seams_verdict verdict = TW_SEAMS_READ_AGAIN; verdict != TW_SEAMS_MEET;) {
+        if (verdict == TW_SEAMS_READ_AGAIN) {
+            for (int64_t j = 0; j < reader->schema.count; j++) /* from cells that were none */
+                reader->schema.fields[j].guessed = reader->schema.fields[j].as_text = false;
+            reading = read_portion(reader, err);
+        }
+        TW_CHECK(
+            tw_seams_check(&reader->seams, reader->cluster, reading, reader->table, &verdict, err));
+    }
+    return reader->seams.line_in_note ? read_portion(reader, err) : TW_OK;
 }
 
 tw_status tw_read_table(const char *const *paths, int count, const tw_read_request *request,
@@ -247,14 +367,17 @@ tw_status tw_read_table(const char *const *paths, int count, const tw_read_reque
 
     *table = NULL;
     TW_TRY(tw_reader_open(paths, count, request, options, &reader, err));
+    reader->cluster = reader->options->cluster;
     reader->pipes = TW_NEW(&reader->arena, tw_buffer, count);
     TW_TRY(tw_arena_check(&reader->arena, err));
     for (int attempt = 1; !reader->table; attempt++) {
-        TW_TRY(read_all_files(reader, err));
+        TW_TRY(reader->cluster && attempt == 1 ? read_among_ranks(reader, err)
+                                               : read_portion(reader, err));
         TW_TRY(finish_table(reader, attempt, err));
     }
-    if (reader->table->rows == 0)
-        TW_TRY(TW_FAIL(err, TW_ERROR_DATA, "%s has no rows of data", reader->input.name));
+    if (tw_cluster_count(reader->cluster, reader->table->rows) == 0)
+        TW_TRY(
+            TW_FAIL(err, TW_ERROR_DATA, "%s has no rows of data", tw_input_name(paths[count - 1])));
     *table = reader->table;
     reader->table = NULL;
 done:

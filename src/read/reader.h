@@ -29,6 +29,10 @@ typedef struct tw_read_request {
     int64_t kept_count;
 } tw_read_request;
 
+/*
+ * With `options->cluster` it is collective, and reads this rank's portion of the rows. All else is
+ * as one process would have found it in all the rows, but for the levels of text columns.
+ */
 tw_status tw_read_table(const char *const *paths, int count, const tw_read_request *request,
                         const tw_options *options, tw_data **table, tw_error *err);
 
@@ -39,7 +43,8 @@ tw_status tw_read_fields(const char *const *names, const char *const *fields, in
 
 /*
  * Types a copy of a data frame's text column as `want` would have typed it in a file. Any other
- * column is left as it is. `training` is as in a request, and `arena` holds the new values.
+ * column is left as it is. `training` is as in a request, and `arena` holds the new values. With
+ * `options->cluster` it is collective, and goes by all ranks' cells.
  */
 tw_status tw_column_retype(const tw_data *table, tw_want want, tw_spelling training,
                            const tw_options *options, tw_arena *arena, tw_column *column,

@@ -20,6 +20,7 @@ tw_status tw_records_start(tw_records *records, tw_input *input, const tw_body *
     }
     const int64_t piece_size = tw_max(PIECE_SIZE, LEAST_RECORDS * (int64_t)body->record_size);
     records->piece_size = (size_t)tw_min(piece_size, LARGEST_WINDOW / records->most);
+    records->margin = records->piece_size / 8;
     records->input = input;
     records->syntax = body->syntax;
     records->end = body->offset;
@@ -159,12 +160,12 @@ tw_status tw_records_next(tw_records *records, tw_error *err)
     tw_input *input = records->input;
 
     tw_input_consume(input, records->end);
-    if (records->started && input->size > TW_LONGEST_RECORD)
+    if (records->started && input->size > TW_LONGEST_RECORD + records->margin)
         return tw_refuse_endless(input, records->line, err);
-    const size_t size = records->piece_size * (size_t)records->most;
-    TW_CHECK(tw_input_fill(input, size > 2 * input->size ? size : 2 * input->size, err));
+    const int64_t size = tw_max((int64_t)tw_window_size(records), 2 * (int64_t)input->size);
+    TW_CHECK(tw_input_fill(input, (size_t)size + records->margin, err));
 
-    cut(records, tw_splittable(input));
+    cut(records, input->ended ? input->size : input->size - records->margin);
     tw_parallel(records->count, split_piece, records);
     TW_CHECK(join(records, err));
     if (input->ended && records->end < input->size)
@@ -174,6 +175,16 @@ tw_status tw_records_next(tw_records *records, tw_error *err)
     records->started = true;
     records->last = input->ended;
     return TW_OK;
+}
+
+void tw_records_keep_lines(tw_records *records, int64_t begin, int64_t end)
+{
+    for (tw_piece *piece = records->pieces; piece < records->pieces + records->count; piece++) {
+        for (; piece->count > 0 && piece->first_line + piece->records->line < begin; piece->count--)
+            piece->records++;
+        while (piece->count > 0 && piece->first_line + piece->records[piece->count - 1].line >= end)
+            piece->count--;
+    }
 }
 
 void tw_records_hold_back(tw_records *records, int piece, int64_t record)

@@ -17,8 +17,9 @@ typedef struct tw_records {
     tw_input *input;
     tw_syntax syntax;
     size_t piece_size;
-    size_t end;   /* of the text that this window's records take up */
-    int64_t line; /* the one that starts there */
+    size_t margin; /* room for a few records; the last window is at least this long */
+    size_t end;    /* of the text that this window's records take up */
+    int64_t line;  /* the one that starts there */
     bool started;
     tw_arena arena;
 } tw_records;
@@ -39,6 +40,14 @@ tw_status tw_records_next(tw_records *records, tw_error *err);
 
 /* Takes this record, and those after it, out of the window. The next one starts with them. */
 void tw_records_hold_back(tw_records *records, int piece, int64_t record);
+
+/* Leaves only the records that start on these lines: from `begin` up to `end`. */
+void tw_records_keep_lines(tw_records *records, int64_t begin, int64_t end);
+
+static inline size_t tw_window_size(const tw_records *records)
+{
+    return records->piece_size * (size_t)records->most;
+}
 
 int64_t tw_records_total(const tw_records *records);
 void tw_records_free(tw_records *records);

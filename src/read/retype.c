@@ -1,6 +1,6 @@
 /* A data frame's text, read as the same cells of a file would be. */
 #include "read/dictionary.h"
-#include "read/typing.h"
+#include "read/pool.h"
 
 static bool has_missing_level(const tw_column *column, const tw_missing *missing)
 {
@@ -52,17 +52,20 @@ tw_status tw_column_retype(const tw_data *table, tw_want want, tw_spelling train
 
     const tw_missing missing = tw_missing_new(options->na, arena);
     const bool inferred = want == TW_WANT_INFERRED || want == TW_WANT_TARGET;
-    const bool has_gaps = has_missing_level(column, &missing);
+    TW_CHECK(tw_arena_check(arena, err));
+    const bool has_gaps = tw_cluster_any(options->cluster, has_missing_level(column, &missing));
     tw_column_kind kind = TW_COLUMN_TEXT;
     tw_evidence evidence = {0};
 
     if (inferred ? column->origin == TW_TEXT_STRINGS : want != TW_WANT_TEXT) {
         evidence = tw_evidence_of_levels(column, table->rows, &missing, arena);
+        TW_CHECK(tw_arena_check(arena, err));
+        TW_CHECK(tw_pool_evidence(options->cluster, &evidence, 1, err));
+        TW_CHECK(tw_pool_levels(&evidence, column, want, &missing, err));
         kind = tw_kind_of(&evidence, want);
         if (inferred && kind == TW_COLUMN_NUMBERS && meant_as_categories(&evidence, has_gaps))
             kind = TW_COLUMN_TEXT;
     }
-    TW_CHECK(tw_arena_check(arena, err));
     column->origin = TW_TEXT_TYPED;
     if (kind == TW_COLUMN_TEXT)
         return has_gaps && (missing.chosen || want == TW_WANT_TARGET)

@@ -166,6 +166,13 @@ static tw_status refuse_ragged(const tw_records *records, const tw_piece *piece,
                                          : "an empty field needs one too");
 }
 
+static bool fits_header(const tw_piece *piece, const tw_record *record, const tw_header *header)
+{
+    return record->cells == header->width ||
+           (record->cells > header->width && record->cells <= header->most_cells &&
+            blank_from(piece, record, header->width));
+}
+
 static tw_status sift_piece(const tw_records *records, tw_piece *piece, const tw_header *header,
                             tw_error *err)
 {
@@ -173,9 +180,7 @@ static tw_status sift_piece(const tw_records *records, tw_piece *piece, const tw
     tw_record *kept = piece->records;
 
     for (const tw_record *record = kept; record < piece->records + count; record++) {
-        const bool fits = record->cells == width ||
-                          (record->cells > width && record->cells <= header->most_cells &&
-                           blank_from(piece, record, width));
+        const bool fits = fits_header(piece, record, header);
         if (!fits && !is_empty_row(piece, record))
             return refuse_ragged(records, piece, record, width, err);
         if (!fits)
@@ -186,6 +191,35 @@ static tw_status sift_piece(const tw_records *records, tw_piece *piece, const tw
     }
     piece->count = kept - piece->records;
     return TW_OK;
+}
+
+static bool holds_only_rows(const tw_piece *piece, const tw_header *header)
+{
+    for (const tw_record *each = piece->records; each < piece->records + piece->count; each++)
+        if (!fits_header(piece, each, header) && !is_empty_row(piece, each))
+            return false;
+    return piece->count > 0 && piece->runaway < 0;
+}
+
+tw_status tw_rows_guess_start(const tw_input *input, const tw_header *header, size_t *start,
+                              tw_error *err)
+{
+    enum { MOST_TRIES = 1000 };
+    tw_status status = TW_OK;
+    tw_piece rest = {.text = input->text, .limit = (uint32_t)tw_splittable(input)};
+
+    for (int tries = 0; tries < MOST_TRIES && rest.begin < rest.limit / 2;) {
+        if (!tw_ends_line(rest.text + rest.begin++))
+            continue;
+        TW_TRY(tw_piece_split(&rest, header->body.syntax, err));
+        if (holds_only_rows(&rest, header))
+            break;
+        tries++;
+    }
+    *start = rest.begin;
+done:
+    tw_buffer_free(&rest.storage);
+    return status;
 }
 
 tw_status tw_rows_sift(tw_records *records, const tw_header *header, tw_notes *notes, tw_error *err)

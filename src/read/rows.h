@@ -12,4 +12,11 @@
 tw_status tw_rows_sift(tw_records *records, const tw_header *header, tw_notes *notes,
                        tw_error *err);
 
+/*
+ * For a window that opens anywhere in the file, perhaps inside quotes: the first start of a line
+ * from which all that follows splits into rows.
+ */
+tw_status tw_rows_guess_start(const tw_input *input, const tw_header *header, size_t *start,
+                              tw_error *err);
+
 #endif

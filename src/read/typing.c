@@ -14,7 +14,7 @@ enum {
     DATES = BIT(DATE) | BIT(DAY_FIRST) | BIT(MONTH_FIRST) | BIT(EITHER_FIRST),
     STRAYS = BIT(TRUTH) | BIT(MEASURE) | BIT(TEXT),
     CURRENCIES = ((1U << TW_CURRENCIES) - 1) << TW_CELL_KINDS,
-    FRACTIONAL_MEASURE = 1U << (TW_CELL_KINDS + TW_CURRENCIES)
+    FRACTIONAL_MEASURE = 1U << (TW_EVIDENCE_BITS - 1)
 };
 
 typedef struct tw_sighting {
@@ -93,7 +93,7 @@ static void weigh_levels(tw_evidence *evidence, const tw_column *column, int64_t
         const tw_text text = tw_level_text(column, code);
         const tw_cell cell = tw_cell_read(text, missing);
         tw_evidence_add(evidence, &cell, text, row, counts[code + 1], arena);
-        if (cell.kind == TW_CELL_TEXT || cell.kind == TW_CELL_TRUTH)
+        if (tw_is_word(cell.kind))
             evidence->text_levels++;
         else if (cell.kind != TW_CELL_MISSING)
             evidence->numeric_levels++;
@@ -108,18 +108,23 @@ tw_evidence tw_evidence_of_levels(const tw_column *column, int64_t rows, const t
 {
     tw_evidence evidence = {.has_levels = true};
     for (int32_t code = 0; code < column->level_count; code++) {
-        const tw_cell_kind kind = tw_cell_read(tw_level_text(column, code), missing).kind;
-        if (kind == TW_CELL_TEXT) {
-            evidence.text_levels++;
-        } else if (kind != TW_CELL_MISSING) {
-            evidence.text_levels = 0;
+        if (tw_cell_read(tw_level_text(column, code), missing).kind != TW_CELL_TEXT) {
             weigh_levels(&evidence, column, rows, missing, arena);
             return evidence;
         }
     }
-    /* Plain text, as is usual, needs no look at the rows. */
-    evidence.strays = evidence.text_levels;
-    evidence.seen = evidence.strays > 0 ? BIT(TEXT) : 0;
+
+    /* Plain text, as is usual, need not be counted level by level. */
+    int64_t filled = 0, first = 0;
+    for (int64_t row = 0; row < rows; row++)
+        filled += column->codes[row] >= 0;
+    if (filled == 0)
+        return evidence;
+    while (column->codes[first] < 0)
+        first++;
+    tw_evidence_add(&evidence, &(tw_cell){.kind = TW_CELL_TEXT},
+                    tw_level_text(column, column->codes[first]), first, filled, arena);
+    evidence.text_levels = column->level_count;
     return evidence;
 }
 
@@ -228,40 +233,50 @@ typedef struct hearing {
     tw_arena *arena;
 } hearing;
 
-static const sighting *first_of(const hearing *trial, uint32_t bits)
+typedef struct witness {
+    sighting cell;
+    tw_place place;
+} witness;
+
+/* The first cell among `bits`, on any rank. Only the first objection is heard. */
+static bool call_witness(const hearing *trial, uint32_t bits, witness *called)
 {
+    if (!(trial->evidence->seen & bits) || trial->column->fault)
+        return false;
+
     const sighting *first = NULL;
     for (const sighting *each = trial->evidence->sightings; each; each = each->next)
         if (each->bits & bits && (!first || each->row < first->row))
             first = each;
-    return first;
+    if (first)
+        *called = (witness){*first, tw_table_place(trial->table, first->row)};
+    return tw_cluster_first(trial->evidence->cluster, first != NULL, called, sizeof *called);
 }
 
 /* Faults the column for its first cell among `bits`, if it has one. */
 static void object(const hearing *trial, uint32_t bits, const char *cause)
 {
-    const sighting *cell = first_of(trial, bits);
-    if (!cell)
+    witness first;
+    if (!call_witness(trial, bits, &first))
         return;
-    const tw_place place = tw_table_place(trial->table, cell->row);
-    if (cell->utf8)
-        tw_column_fault(trial->column, trial->arena, "%s, column '%s': '%s' %s", place.text,
-                        trial->column->name, cell->text, cause);
+    if (first.cell.utf8)
+        tw_column_fault(trial->column, trial->arena, "%s, column '%s': '%s' %s", first.place.text,
+                        trial->column->name, first.cell.text, cause);
     else
-        tw_column_fault(trial->column, trial->arena, "%s, column '%s': " TW_NOT_UTF8, place.text,
-                        trial->column->name);
+        tw_column_fault(trial->column, trial->arena, "%s, column '%s': " TW_NOT_UTF8,
+                        first.place.text, trial->column->name);
 }
 
 /* Faults the column if its cells among `bits`, which exclude each other, are not all alike. */
 static void object_to_mixture(const hearing *trial, uint32_t bits, const char *what)
 {
-    const sighting *first = first_of(trial, bits);
-    if (!first || !(trial->evidence->seen & bits & ~first->bits))
+    witness first;
+    if (__builtin_popcount(trial->evidence->seen & bits) < 2 || !call_witness(trial, bits, &first))
         return;
     char cause[512];
-    tw_format(cause, sizeof cause, "has another %s than '%s' at %s", what, first->text,
-              tw_table_place(trial->table, first->row).text);
-    object(trial, bits & ~first->bits, cause);
+    tw_format(cause, sizeof cause, "has another %s than '%s' at %s", what, first.cell.text,
+              first.place.text);
+    object(trial, bits & ~first.cell.bits, cause);
 }
 
 static char clear_clue(char clue)

@@ -8,11 +8,14 @@
 /* More levels than this are not a short list of categories, nor a few kinds of stray remark. */
 enum { TW_FEW_LEVELS = 20 };
 
+enum { TW_EVIDENCE_BITS = TW_CELL_KINDS + TW_CURRENCIES + 1 };
+
 /* What the cells of a column have shown. Starts as {0}. */
 typedef struct tw_evidence {
     uint32_t seen; /* a bit for each kind of cell, then one for each currency */
     int64_t numbers, dates, strays;
     struct tw_sighting *sightings; /* the first cell for each bit */
+    tw_cluster *cluster;           /* the ranks that hold the other sightings, once it is pooled */
 
     /* Known only for a column that was read as text. */
     bool has_levels;
@@ -22,6 +25,12 @@ typedef struct tw_evidence {
 static inline bool tw_evidence_has(const tw_evidence *evidence, tw_cell_kind kind)
 {
     return evidence->seen >> kind & 1;
+}
+
+/* Whether a level of this kind counts among `text_levels`. */
+static inline bool tw_is_word(tw_cell_kind kind)
+{
+    return kind == TW_CELL_TEXT || kind == TW_CELL_TRUTH;
 }
 
 /* Counts a cell that occurs `count` times, first in `row`. A failure shows in the arena. */
@@ -54,7 +63,10 @@ tw_spelling tw_spelling_of_options(const tw_options *options);
 /* Collects `neighbours`. Start from {0}; where columns disagree, the result is '?'. */
 void tw_spelling_agree(tw_spelling *agreed, tw_spelling spelling);
 
-/* Sets the spelling of a column of numbers or dates, or else its fault, which `arena` holds. */
+/*
+ * Sets the spelling of a column of numbers or dates, or else its fault, which `arena` holds. With
+ * pooled evidence it is collective.
+ */
 void tw_settle(const tw_data *table, tw_column *column, tw_column_kind kind, tw_want want,
                const tw_evidence *evidence, const tw_clues *clues, tw_arena *arena);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -23,6 +24,19 @@ const char *file_of_bytes(int slot, const void *bytes, size_t size)
 const char *file_of(const char *text)
 {
     return file_of_bytes(0, text, strlen(text));
+}
+
+void append_gzip(tw_buffer *out, char *bytes, size_t size)
+{
+    z_stream stream = {0};
+    assert_int_equal(deflateInit2(&stream, 1, Z_DEFLATED, 16 + MAX_WBITS, 8, 0), Z_OK);
+    stream.next_in = (Bytef *)bytes;
+    stream.avail_in = (uInt)size;
+    stream.avail_out = (uInt)deflateBound(&stream, size);
+    stream.next_out = (Bytef *)tw_buffer_reserve(out, stream.avail_out);
+    assert_int_equal(deflate(&stream, Z_FINISH), Z_STREAM_END);
+    out->size += stream.total_out;
+    deflateEnd(&stream);
 }
 
 tw_status try_reading(const char *path, const char *option, const char *value, tw_data **table)

@@ -1,7 +1,6 @@
 /* Files of many windows: cuts between threads, late evidence, batches and compression. */
 #include <inttypes.h>
 #include <math.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include "base/isa.h"
@@ -98,19 +97,6 @@ static void batches_cover_the_file(void **state)
     tw_reader_close(reader);
     tw_threads_use(before);
     tw_buffer_free(&text);
-}
-
-static void append_gzip(tw_buffer *out, char *bytes, size_t size)
-{
-    z_stream stream = {0};
-    assert_int_equal(deflateInit2(&stream, 1, Z_DEFLATED, 16 + MAX_WBITS, 8, 0), Z_OK);
-    stream.next_in = (Bytef *)bytes;
-    stream.avail_in = (uInt)size;
-    stream.avail_out = (uInt)deflateBound(&stream, size);
-    stream.next_out = (Bytef *)tw_buffer_reserve(out, stream.avail_out);
-    assert_int_equal(deflate(&stream, Z_FINISH), Z_STREAM_END);
-    out->size += stream.total_out;
-    deflateEnd(&stream);
 }
 
 static void append_zstd(tw_buffer *out, char *bytes, size_t size)
