@@ -1,5 +1,7 @@
 #include "objective/risk.h"
 
+#include <math.h>
+
 #include "base/vector.h"
 #include "matrix/moments.h"
 
@@ -115,6 +117,17 @@ void tw_risk_adopt(const tw_risk *risk, const double *published, double *paramet
             parameters[at + j] = published[at + j] / tw_element_or(risk->scale, j, 1.0);
         parameters[at] += shift;
     }
+}
+
+double tw_risk_common_strength(const tw_risk *risk, const double *strengths)
+{
+    const double first = tw_element_or(strengths, risk->width - 1, 0.0);
+
+    for (int64_t k = 0; strengths && k < risk->outputs; k++)
+        for (int64_t j = risk->intercept; j < risk->width; j++)
+            if (strengths[k * risk->width + j] != first)
+                return NAN;
+    return first;
 }
 
 static const tw_objective_type RISK = {.evaluate = evaluate, .publish = publish};

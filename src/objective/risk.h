@@ -76,6 +76,9 @@ static inline double tw_risk_share(const tw_risk *risk, int64_t row)
     return tw_element_or(risk->examples.weight, row, 1.0) / risk->weight_sum;
 }
 
+/* The strength of a penalty that every coefficient has, intercepts aside; NaN if they differ. */
+double tw_risk_common_strength(const tw_risk *risk, const double *strengths);
+
 /* The inverse of tw_objective_publish. The two arrays may be the same. */
 void tw_risk_adopt(const tw_risk *risk, const double *published, double *parameters);
 
@@ -91,6 +94,9 @@ tw_status tw_risk_hessian(tw_risk *risk, tw_sample sample, double *hessian, tw_e
 tw_status tw_risk_hessian_times(tw_risk *risk, const double *vector, double *product,
                                 tw_error *err);
 tw_status tw_risk_hessian_diagonal(tw_risk *risk, double *diagonal, tw_error *err);
+
+/* For each parameter, its entry with the intercept of its own output. */
+tw_status tw_risk_hessian_border(tw_risk *risk, double *border, tw_error *err);
 
 /* X' diag(weights) X over the sum of the row weights: width x width. */
 tw_status tw_risk_gram(tw_risk *risk, const double *weights, tw_sample sample, double *gram,

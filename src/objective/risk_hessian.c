@@ -140,3 +140,10 @@ tw_status tw_risk_hessian_diagonal(tw_risk *risk, double *diagonal, tw_error *er
         &(tw_pass_job){.step = load_curvature, .context = risk, .sums = diagonal, .squares = true});
     return tw_risk_average(risk, diagonal, risk->objective.size, err);
 }
+
+tw_status tw_risk_hessian_border(tw_risk *risk, double *border, tw_error *err)
+{
+    tw_pass_run(&risk->pass,
+                &(tw_pass_job){.step = load_curvature, .context = risk, .sums = border});
+    return tw_risk_average(risk, border, risk->objective.size, err);
+}

@@ -43,18 +43,6 @@ struct tw_lazy {
     int32_t *then;   /* and its stamp */
 };
 
-/* The value that every coefficient has, intercepts aside; NaN if they differ. */
-static double common_value(const tw_risk *risk, const double *values)
-{
-    const double first = tw_element_or(values, risk->width - 1, 0.0);
-
-    for (int64_t k = 0; values && k < risk->outputs; k++)
-        for (int64_t j = risk->intercept; j < risk->width; j++)
-            if (values[k * risk->width + j] != first)
-                return NAN;
-    return first;
-}
-
 static bool has_closed_form(const tw_updater *updater, double l1, double l2)
 {
     const tw_rule *rule = updater->rule;
@@ -109,8 +97,8 @@ tw_status tw_lazy_new(tw_updater *updater, const tw_risk *risk, bool one_tile, t
                       tw_lazy **lazy, tw_error *err)
 {
     const tw_rule_arrays *all = &updater->all;
-    const double l1 = common_value(risk, risk->objective.penalty.l1);
-    const double l2 = common_value(risk, risk->objective.penalty.l2);
+    const double l1 = tw_risk_common_strength(risk, risk->objective.penalty.l1);
+    const double l2 = tw_risk_common_strength(risk, risk->objective.penalty.l2);
 
     if (!has_closed_form(updater, l1, l2) || risk->width >= INT32_MAX)
         return TW_OK;
@@ -126,8 +114,7 @@ tw_status tw_lazy_new(tw_updater *updater, const tw_risk *risk, bool one_tile, t
         .l1 = l1,
         .l2 = l2,
         .shrinkage = 1.0,
-        .in_place = one_tile && updater->rule->slots == 0 && !all->l1 && !all->lower &&
-                    !updater->sum && !tw_updater_disturbs(updater),
+        .in_place = one_tile && tw_updater_is_plain(updater),
         .window = window,
         .elapsed = TW_NEW(arena, elapsed, window + 1),
         .drift = updater->rule->idling != TW_IDLE_STILL ? TW_NEW(arena, drift, window + 1) : NULL,

@@ -32,7 +32,7 @@ static tw_status maintain_preconditioner(newton_cg *solver, tw_run *run, tw_erro
     const tw_sample sample = tw_preconditioner_sample(risk);
     const double price = tw_preconditioner_passes(risk, preconditioner->kind, sample);
     const bool settled = solver->stepper.decrement < 1e-4 * solver->first_decrement &&
-                         preconditioner->kind == TW_PRECONDITIONER_CONTRASTS;
+                         !tw_is_whole(preconditioner->kind);
     if (!upgrade && solver->passes > 0 && (settled || (double)solver->passes_since_refresh < price))
         return TW_OK;
     solver->passes_since_refresh = 0;
@@ -97,12 +97,13 @@ static tw_status solve(newton_cg *solver, const tw_run *run, double forcing, dou
 static double choose_forcing(const newton_cg *solver)
 {
     const tw_stepper *stepper = &solver->stepper;
+    const bool quadratic = tw_loss_is(stepper->risk->loss, TW_LOSS_QUADRATIC);
     if (solver->passes == 0)
-        return tw_loss_is(stepper->risk->loss, TW_LOSS_QUADRATIC) ? 1e-3 : 0.3;
+        return quadratic ? 1e-3 : 0.3;
 
     const double error = solver->reached * stepper->change;
     const double enough = 0.2 * tw_wanted_accuracy(stepper->risk) / error;
-    const double useful = sqrt(stepper->decrement / solver->first_decrement);
+    const double useful = quadratic ? 0.0 : sqrt(stepper->decrement / solver->first_decrement);
     return fmin(fmax(fmax(useful, enough), 1e-3), 0.3);
 }
 

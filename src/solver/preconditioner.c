@@ -92,8 +92,10 @@ tw_status tw_preconditioner_init(tw_preconditioner *preconditioner, tw_risk *ris
 
                                           .scale = TW_NEW(arena, double, size),
                                           .diagonal = TW_NEW(arena, double, size)};
-    if (kind == TW_PRECONDITIONER_DIAGONAL)
+    if (kind == TW_PRECONDITIONER_DIAGONAL) {
+        preconditioner->means = risk->intercept ? TW_NEW(arena, double, size) : NULL;
         return tw_arena_check(arena, err);
+    }
 
     if (kind == TW_PRECONDITIONER_ABSORBED)
         return tw_absorbed_init(&preconditioner->absorbed, &risk->examples.x, risk->options, arena,
@@ -261,6 +263,48 @@ static tw_status refresh_absorbed(tw_preconditioner *preconditioner, tw_error *e
     return TW_OK;
 }
 
+/*
+ * Sparse columns are read uncentred, and so lean on the intercept and on each other. Eliminating
+ * the intercept centres them, which removes the largest and the smallest eigenvalue.
+ */
+static tw_status centre_diagonal(tw_preconditioner *preconditioner, tw_error *err)
+{
+    tw_risk *risk = preconditioner->risk;
+    const tw_penalty *penalty = &risk->objective.penalty;
+    double *means = preconditioner->means, *diagonal = preconditioner->diagonal;
+
+    TW_CHECK(tw_risk_hessian_border(risk, means, err));
+    for (int64_t first = 0; first < risk->objective.size; first += risk->width) {
+        const double total = diagonal[first] + tw_element_or(penalty->l2, first, 0.0);
+        const double reciprocal = isnormal(total) ? 1.0 / total : 0.0;
+        means[first] = 0.0;
+        for (int64_t j = first + 1; j < first + risk->width; j++) {
+            const bool held = penalty->held && (penalty->held[j] || penalty->held[first]);
+            const double mean = held ? 0.0 : means[j] * reciprocal;
+            const double centred = diagonal[j] - mean * means[j];
+            diagonal[j] = centred > 1e-4 * diagonal[j] ? centred : diagonal[j]; /* if constant */
+            means[j] = mean;
+        }
+    }
+    return TW_OK;
+}
+
+static void solve_diagonal(const tw_preconditioner *preconditioner, double *vector)
+{
+    const int64_t width = preconditioner->risk->width;
+
+    for (int64_t first = 0; first < preconditioner->risk->objective.size; first += width) {
+        const double *means = preconditioner->means ? preconditioner->means + first : NULL;
+        double *own = vector + first;
+        if (means)
+            tw_add_scaled(width, own, -own[0], means, own);
+        for (int64_t j = 0; j < width; j++)
+            own[j] *= preconditioner->diagonal[first + j];
+        if (means)
+            own[0] -= tw_dot(width, means, own);
+    }
+}
+
 static tw_status refresh_diagonal(tw_preconditioner *preconditioner, tw_error *err)
 {
     tw_risk *risk = preconditioner->risk;
@@ -269,6 +313,8 @@ static tw_status refresh_diagonal(tw_preconditioner *preconditioner, tw_error *e
 
     TW_CHECK(tw_risk_hessian_diagonal(risk, diagonal, err));
     widen_scale(preconditioner);
+    if (preconditioner->means)
+        TW_CHECK(centre_diagonal(preconditioner, err));
 
     /* With more columns than rows most eigenvalues equal L2, and scaling would scatter them. */
     const double share = risk->width > tw_risk_rows(risk) && penalty->l2 ? 0.01 : 1.0;
@@ -306,8 +352,7 @@ void tw_precondition(void *context, double *vector)
     else if (preconditioner->kind == TW_PRECONDITIONER_CONTRASTS)
         tw_contrasts_solve(preconditioner, vector);
     else
-        for (int64_t j = 0; j < objective->size; j++)
-            vector[j] *= preconditioner->diagonal[j];
+        solve_diagonal(preconditioner, vector);
 
     for (int64_t j = 0; objective->penalty.held && j < objective->size; j++)
         if (objective->penalty.held[j])

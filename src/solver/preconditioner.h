@@ -24,6 +24,7 @@ typedef struct tw_preconditioner {
     /* For each parameter, the root of the largest diagonal seen: what makes them comparable. */
     double *scale;
     double *diagonal;
+    double *means; /* of the columns, by curvature, if the diagonal is that of centred ones */
 
     tw_absorbed absorbed;
     tw_triangle *triangles; /* one, or one for each output */

@@ -41,6 +41,13 @@ static inline bool tw_updater_disturbs(const tw_updater *updater)
     return updater->clip > 0.0 || updater->noise > 0.0;
 }
 
+/* Whether an update only takes the rate times the gradient from the weights. */
+static inline bool tw_updater_is_plain(const tw_updater *updater)
+{
+    return updater->rule->slots == 0 && !updater->all.l1 && !updater->all.lower && !updater->sum &&
+           !tw_updater_disturbs(updater);
+}
+
 /* Counts an update that has left `weights`, and adds them to `sum` if it is time to. */
 void tw_updater_count(tw_updater *updater, int64_t size, const double *weights, double *sum);
 

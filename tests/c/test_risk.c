@@ -153,12 +153,15 @@ static void check_hessian(problem *p)
     double *hessian = TW_NEW(&p->arena, double, (size * size));
     double *product = TW_NEW(&p->arena, double, size);
     double *diagonal = TW_NEW(&p->arena, double, size);
+    double *border = TW_NEW(&p->arena, double, size);
 
     probe(p, 0.0);
     assert_ok(tw_risk_hessian(&p->risk, (tw_sample){0}, hessian, &err));
     assert_ok(tw_risk_hessian_times(&p->risk, p->direction, product, &err));
     assert_ok(tw_risk_hessian_diagonal(&p->risk, diagonal, &err));
+    assert_ok(tw_risk_hessian_border(&p->risk, border, &err));
     for (int64_t j = 0; j < size; j++) {
+        assert_close(border[j], hessian[j * size + j - j % p->risk.width], 1e-11);
         assert_close(product[j], (ahead[j] - behind[j]) / (2.0 * STEP), 1e-7);
         assert_close(tw_dot(size, hessian + j * size, p->direction), product[j], 1e-11);
         assert_close(diagonal[j], hessian[j * size + j], 1e-11);
