@@ -12,12 +12,16 @@
 #include "matrix/gram.h"
 #include "matrix/moments.h"
 #include "matrix/pass.h"
+#include "matrix/scatter.h"
 #include "matrix/triangle.h"
 #include "prepare/plan.h"
 #include "solver/eigen.h"
 
 /* How many columns of AA' one pass over the rows gives. */
 enum { ROWS_AT_ONCE = 8 };
+
+/* Leverages from a Cholesky factor with a smaller relative pivot would have too few digits. */
+static const double LEAST_PIVOT = 1e-5;
 
 typedef struct spectrum {
     const tw_options *options;
@@ -29,6 +33,7 @@ typedef struct spectrum {
     double mean_share; /* 1 / weight_sum, or 0 without an intercept */
     bool wide;
     tw_eigen square; /* A'A or AA' */
+    double *gram;    /* of `x`, weighted but not centred, if it is tall */
     double *means;   /* of the columns of `x`, if it is tall */
     double *roots;   /* of the weights, if it is wide */
     double *target;  /* centred */
@@ -49,7 +54,7 @@ static double mean_of(const spectrum *of, const double *values)
 static tw_status square_columns(spectrum *of, tw_error *err)
 {
     const int64_t width = of->x.columns, size = of->square.size;
-    double *sums = TW_NEW(&of->arena, double, (width * width));
+    double *sums = of->gram = TW_NEW(&of->arena, double, (width * width));
     tw_gram gram;
 
     of->means = TW_NEW(&of->arena, double, width);
@@ -164,6 +169,13 @@ static double ridge_at(const spectrum *of, int64_t index)
     return of->options->l2.values[index] * of->weight_sum / 2.0;
 }
 
+/* `spread` is the row's leverage over its weight. */
+static double left_out_residual(const spectrum *of, int64_t row, double fitted, double spread)
+{
+    const double weight = weight_of(of, row);
+    return weight > 0.0 ? (of->target[row] - fitted) / (1.0 - weight * spread) : 0.0;
+}
+
 typedef struct tall_job {
     const spectrum *of;
     const double *inverse; /* penalties x components: 1 / (eigenvalue + ridge) */
@@ -190,35 +202,29 @@ static double leave_out_tile(void *context, const tw_tile *tile)
                 stride, job->inverse, size, 0.0, spread, penalties);
 
     for (int64_t row = tile->rows.begin, at = 0; row < tile->rows.end; row++) {
-        const double weight = weight_of(of, row);
         for (int64_t k = 0; k < penalties; k++, at++) {
-            const double leverage = weight * (of->mean_share + spread[at]);
-            const double residual = (of->target[row] - fitted[at]) / (1.0 - leverage);
-            job->residuals[row * penalties + k] = weight > 0.0 ? residual : 0.0;
+            job->residuals[row * penalties + k] =
+                left_out_residual(of, row, fitted[at], of->mean_share + spread[at]);
         }
     }
     return 0.0;
 }
 
-static tw_status leave_out_tall(spectrum *of, double *residuals, tw_error *err)
+/* One decomposition serves every penalty. `pull` is X' times the weighted target. */
+static tw_status leave_out_by_rotation(spectrum *of, const double *pull, double *residuals,
+                                       tw_error *err)
 {
     const int64_t penalties = of->options->l2.count, size = of->square.size, width = size + 1;
-    double *weighted = TW_NEW(&of->arena, double, of->x.rows);
-    double *pull = TW_NEW(&of->arena, double, width);
     double *basis = TW_NEW(&of->arena, double, (size * width));
     double *inverse = TW_NEW(&of->arena, double, (penalties * size));
     double *shrunk = TW_NEW(&of->arena, double, (penalties * size));
-    tw_pass single, rotation;
+    tw_pass rotation;
 
-    TW_CHECK(tw_pass_init(&single, &of->x, 1, &of->arena, err));
     TW_CHECK(tw_pass_init(&rotation, &of->x, size, &of->arena, err));
     double *scratch =
         TW_NEW(&of->arena, double, 2 * penalties * rotation.parts * TW_MOST_TILE_ROWS);
-    TW_CHECK(square_columns(of, err));
+    TW_CHECK(tw_arena_check(&of->arena, err));
     TW_CHECK(decompose(of, true, err));
-    for (int64_t i = 0; i < of->x.rows; i++)
-        weighted[i] = weight_of(of, i) * of->target[i];
-    tw_pass_sums(&single, weighted, false, pull);
 
     for (int64_t j = 0; j < size; j++) {
         const double *vector = of->square.matrix + j * size;
@@ -233,6 +239,99 @@ static tw_status leave_out_tall(spectrum *of, double *residuals, tw_error *err)
     tall_job job = {of, inverse, shrunk, scratch, residuals};
     tw_pass_run(&rotation, &(tw_pass_job){.coef = basis, .step = leave_out_tile, .context = &job});
     return TW_OK;
+}
+
+typedef struct inverse_job {
+    const spectrum *of;
+    double *inverse, *coef; /* at one penalty */
+    int64_t *columns;       /* for each part, room for a row */
+    double *values;
+    double *residuals; /* of that penalty */
+} inverse_job;
+
+static void leave_out_share(void *context, int part, int parts)
+{
+    const inverse_job *job = context;
+    const tw_matrix *x = &job->of->x;
+    const tw_range share = tw_share(x->rows, 1, part, parts);
+    int64_t *columns = job->columns + part * x->columns;
+    double *values = job->values + part * x->columns;
+    const tw_entries entries = {values, columns, TW_FLOAT64, TW_INT64};
+
+    for (int64_t row = share.begin; row < share.end; row++) {
+        const int64_t count = tw_matrix_row(x, row, columns, values);
+        double spread = 0.0;
+        for (int64_t e = 0; e < count; e++) {
+            const double *line = job->inverse + columns[e] * x->columns;
+            spread += values[e] * (values[e] * line[columns[e]] +
+                                   2.0 * tw_gather(entries, (tw_range){0, e}, line));
+        }
+        job->residuals[row * job->of->options->l2.count] = left_out_residual(
+            job->of, row, tw_gather(entries, (tw_range){0, count}, job->coef), spread);
+    }
+}
+
+/* An inverse for each penalty. It gives up, with `sound` false, if one would lose digits. */
+static tw_status leave_out_by_inverses(spectrum *of, const double *pull, double *residuals,
+                                       bool *sound, tw_error *err)
+{
+    const int64_t penalties = of->options->l2.count, width = of->x.columns;
+    const int parts = tw_threads_for(tw_gram_work(&of->x));
+    bool *held = TW_NEW(&of->arena, bool, width);
+    inverse_job job = {.of = of,
+                       .inverse = TW_NEW(&of->arena, double, (width * width)),
+                       .coef = TW_NEW(&of->arena, double, width),
+                       .columns = TW_NEW(&of->arena, int64_t, (parts * width)),
+                       .values = TW_NEW(&of->arena, double, (parts * width))};
+    tw_triangle factor;
+
+    TW_CHECK(tw_triangle_init(&factor, width, &of->arena, err));
+    held[0] = of->options->no_intercept;
+    for (int64_t k = 0; k < penalties; k++) {
+        TW_CHECK(tw_progress(of->options, "fitting", (double)k / penalties, err));
+        tw_copy(width * width, of->gram, factor.r);
+        for (int64_t j = 1; j < width; j++)
+            factor.r[j * width + j] += ridge_at(of, k);
+        tw_triangle_factor(&factor, held, 0.0);
+        *sound = factor.dependent == 0 && factor.least_pivot > LEAST_PIVOT;
+        if (!*sound)
+            break;
+
+        tw_copy(width, pull, job.coef);
+        tw_triangle_solve(&factor, job.coef);
+        tw_triangle_invert(&factor, job.inverse);
+        job.residuals = residuals + k;
+        tw_parallel(parts, leave_out_share, &job);
+    }
+    return TW_OK;
+}
+
+/* A row's leverage costs the square of its entries by an inverse, so that suits sparse rows. */
+static bool inverses_are_cheaper(const spectrum *of)
+{
+    const double width = (double)of->x.columns, cube = width * width * width;
+    const double entries = (double)tw_matrix_entries(&of->x);
+    const double each = cube + 30.0 * entries * entries / (double)of->x.rows;
+
+    return (double)of->options->l2.count * each < 6.0 * cube + 8.0 * entries * width;
+}
+
+static tw_status leave_out_tall(spectrum *of, double *residuals, tw_error *err)
+{
+    double *weighted = TW_NEW(&of->arena, double, of->x.rows);
+    double *pull = TW_NEW(&of->arena, double, of->x.columns);
+    bool done = false;
+    tw_pass pass;
+
+    TW_CHECK(tw_pass_init(&pass, &of->x, 1, &of->arena, err));
+    TW_CHECK(square_columns(of, err));
+    for (int64_t i = 0; i < of->x.rows; i++)
+        weighted[i] = weight_of(of, i) * of->target[i];
+    tw_pass_sums(&pass, weighted, false, pull);
+
+    if (inverses_are_cheaper(of))
+        TW_CHECK(leave_out_by_inverses(of, pull, residuals, &done, err));
+    return done ? TW_OK : leave_out_by_rotation(of, pull, residuals, err);
 }
 
 /*

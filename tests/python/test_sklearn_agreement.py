@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context, datasets, linear_model, svm
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
@@ -135,12 +136,16 @@ def test_sparse_input_gives_the_dense_fit(name):
 
 @pytest.mark.parametrize("form", [np.asfortranarray, scipy.sparse.csr_array])
 @pytest.mark.parametrize("columns", [4, 30], ids=["tall", "wide"])
-def test_leaving_one_out_equals_refitting(columns, form):
+@pytest.mark.parametrize(("centre", "fit_intercept"), [(0, False), (0, True), (100, True)])
+@pytest.mark.parametrize("alphas", [[0.5], np.linspace(0.5, 9, 20)], ids=["one", "many"])
+def test_leaving_one_out_equals_refitting(alphas, centre, fit_intercept, columns, form):
     rng = np.random.default_rng(0)
-    X, y = 100 + rng.standard_normal((12, columns)), rng.standard_normal(12)
+    X, y = centre + rng.standard_normal((12, columns)), rng.standard_normal(12)
     weights = np.arange(12) % 3.0
-    search = ours.RidgeCV([0.5], scoring="r2", store_cv_results=True).fit(form(X), y, weights)
-    refits = [linear_model.Ridge(0.5).fit(X, y, weights * others) for others in 1 - np.eye(12)]
+    search = ours.RidgeCV(alphas, fit_intercept=fit_intercept, scoring="r2", store_cv_results=True)
+    search.fit(form(X), y, weights)
+    ridge = linear_model.Ridge(0.5, fit_intercept=fit_intercept)
+    refits = [clone(ridge).fit(X, y, weights * others) for others in 1 - np.eye(12)]
     expected = [model.predict(X)[row] for row, model in enumerate(refits)]
     assert_same(search.cv_results_[:, 0], np.where(weights > 0, expected, y), "cv_results_")
 
