@@ -70,10 +70,12 @@ static tw_status fit_by_textbook(tw_fitting *fitting, tw_separation *separation,
     if (info->outcome == TW_DIVERGED)
         return TW_OK;
 
-    double *scores = TW_NEW(&fitting->arena, double, risk->outputs * risk->examples.x.rows);
-    TW_CHECK(tw_arena_check(&fitting->arena, err));
-    tw_risk_scores(risk, linear->parameters, scores);
-    fitting->scores = scores;
+    if (!fitting->options.no_metrics) {
+        double *scores = TW_NEW(&fitting->arena, double, risk->outputs * risk->examples.x.rows);
+        TW_CHECK(tw_arena_check(&fitting->arena, err));
+        tw_risk_scores(risk, linear->parameters, scores);
+        fitting->scores = scores;
+    }
 
     if (!is_unpenalised(linear) || !tw_may_separate(linear))
         return TW_OK;

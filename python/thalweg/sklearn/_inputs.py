@@ -6,6 +6,7 @@ import contextlib
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
@@ -70,7 +71,7 @@ def check_rows(
 ) -> Rows:
     """Leaves X's values unchecked: the fit reads them anyway, and refuses NaN and infinity."""
     check_parameters(estimator)
-    if reset and is_plain(X) and _is_plain_target(y, len(X)):
+    if reset and (is_plain(X) or _is_plain_sparse(X)) and _is_plain_target(y, X.shape[0]):
         estimator.n_features_in_ = X.shape[1]
         vars(estimator).pop("feature_names_in_", None)
     else:
@@ -85,6 +86,11 @@ def check_rows(
             **checks,
         )
     return Rows(X, y, _check_weights(sample_weight, len(y)))
+
+
+def _is_plain_sparse(X: Any) -> bool:
+    compressed = issparse(X) and X.format in ("csr", "csc") and X.ndim == 2
+    return bool(compressed and 0 not in X.shape and X.dtype.char in "df")
 
 
 def _is_plain_target(y: Any, rows: int) -> bool:
@@ -113,6 +119,11 @@ def encode_classes(rows: Rows) -> tuple[Array, Rows]:
     y = rows.y
     if y.dtype.kind not in "biu" and (y.dtype.kind != "f" or (y != np.rint(y)).any()):
         check_classification_targets(y)
+    if y.dtype.kind in "biuf":  # two classes need no sorting
+        ends = np.array([y.min(), y.max()])
+        upper = y == ends[1]
+        if np.count_nonzero(upper) + np.count_nonzero(y == ends[0]) == len(y):
+            return ends, rows._replace(y=upper.astype(np.intp))
     classes = np.unique(y)
     if len(classes) < 2:
         raise ValueError(f"a classifier needs at least 2 classes, but y has 1 class: {classes[0]}")
