@@ -74,11 +74,16 @@ TW_INLINE void v_store_some(double *to, vreal v, int64_t count)
             to[lane] = v[lane];
 }
 
+TW_INLINE vreal v_lane_numbers(void)
+{
+    static const double LANE[TW_MAX_LANES] = {0, 1, 2, 3, 4, 5, 6, 7};
+    return v_load(LANE);
+}
+
 /* True in the first `count` lanes. */
 TW_INLINE vmask v_first(int64_t count)
 {
-    static const double LANE[TW_MAX_LANES] = {0, 1, 2, 3, 4, 5, 6, 7};
-    return v_load(LANE) < (double)count;
+    return v_lane_numbers() < (double)count;
 }
 
 TW_INLINE vreal v_choose(vmask where, vreal yes, vreal no)

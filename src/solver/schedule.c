@@ -50,7 +50,7 @@ tw_status tw_schedule_init(const tw_options *options, int64_t updates, tw_schedu
     return TW_OK;
 }
 
-static double share_of_rate(const tw_schedule *schedule, int64_t made)
+static inline double share_of_rate(const tw_schedule *schedule, int64_t made)
 {
     const double t = (double)made, decay = schedule->decay;
     const int64_t steps = schedule->kind == TW_SCHEDULE_STEP ? made / schedule->every : 0;
@@ -78,4 +78,12 @@ double tw_schedule_rate(const tw_schedule *schedule, int64_t made)
     if (made < schedule->warmup)
         return schedule->rate * (double)(made + 1) / (double)schedule->warmup;
     return schedule->rate * share_of_rate(schedule, made - schedule->warmup);
+}
+
+void tw_schedule_list_rates(const tw_schedule *schedule, int64_t made, int64_t count, double *rates)
+{
+    const tw_schedule own = *schedule; /* a copy, which the stores cannot alias */
+
+    for (int64_t t = 0; t < count; t++)
+        rates[t] = tw_schedule_rate(&own, made + t);
 }

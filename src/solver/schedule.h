@@ -35,4 +35,8 @@ static inline bool tw_schedule_is_constant(const tw_schedule *schedule)
 /* The rate of the update that follows `made` others. */
 double tw_schedule_rate(const tw_schedule *schedule, int64_t made);
 
+/* The same for `count` updates in a row. */
+void tw_schedule_list_rates(const tw_schedule *schedule, int64_t made, int64_t count,
+                            double *rates);
+
 #endif

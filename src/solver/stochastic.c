@@ -61,7 +61,10 @@ tw_status tw_stochastic_init(tw_stochastic *stochastic, tw_run *run, int64_t bat
 tw_status tw_stochastic_attach(tw_stochastic *stochastic, tw_updater *updater, tw_arena *arena,
                                tw_error *err)
 {
-    if (!stochastic->batch.sparse)
+    if (stochastic->batch.risk && stochastic->batch_size == 1)
+        tw_single_rows_init(&stochastic->single_rows, stochastic->batch.risk, updater,
+                            stochastic->per_weight);
+    if (!stochastic->batch.sparse || stochastic->single_rows.risk)
         return TW_OK;
     return tw_lazy_new(updater, stochastic->batch.risk,
                        stochastic->batch_size <= stochastic->batch.capacity, arena,
@@ -143,10 +146,10 @@ static tw_status reorder(tw_stochastic *stochastic, tw_error *err)
     return TW_OK;
 }
 
-static inline tw_range next_batch(tw_stochastic *stochastic)
+static inline tw_range next_rows(tw_stochastic *stochastic, int64_t most)
 {
     const tw_range rows = {stochastic->next,
-                           tw_min(stochastic->next + stochastic->batch_size, stochastic->dealt)};
+                           tw_min(stochastic->next + most, stochastic->dealt)};
     stochastic->next = rows.end < stochastic->dealt ? rows.end : 0;
     return rows;
 }
@@ -154,7 +157,7 @@ static inline tw_range next_batch(tw_stochastic *stochastic)
 static tw_status update(tw_stochastic *stochastic, tw_updater *updater, tw_error *err)
 {
     tw_objective *objective = stochastic->objective;
-    const tw_range rows = next_batch(stochastic);
+    const tw_range rows = next_rows(stochastic, stochastic->batch_size);
     const double factor = stochastic->per_weight / (double)(rows.end - rows.begin);
     const double *weights = updater->all.weights, *l2 = updater->l2;
 
@@ -178,7 +181,7 @@ static tw_status update(tw_stochastic *stochastic, tw_updater *updater, tw_error
 static void update_by_row(tw_stochastic *stochastic, tw_updater *updater)
 {
     const tw_minibatch *batch = &stochastic->batch;
-    const int64_t next = next_batch(stochastic).begin;
+    const int64_t next = next_rows(stochastic, 1).begin;
 
     if (next == 0 || next == stochastic->loaded.end)
         load(stochastic, next);
@@ -190,11 +193,23 @@ static void update_by_row(tw_stochastic *stochastic, tw_updater *updater)
                     updater->sum);
 }
 
+/* The same for up to `most` plain updates, each from one row. Returns how many it made. */
+static int64_t update_by_single_rows(tw_stochastic *stochastic, int64_t most)
+{
+    const tw_range rows = next_rows(stochastic, most);
+    tw_single_rows_kernel *step = TW_PICK(tw_single_rows_step);
+
+    step(&stochastic->single_rows, stochastic->order + rows.begin, rows.end - rows.begin);
+    return rows.end - rows.begin;
+}
+
 tw_status tw_stochastic_advance(tw_stochastic *stochastic, tw_updater *updater, int64_t updates,
                                 tw_error *err)
 {
     const tw_risk *risk = stochastic->batch.risk;
-    const int64_t row_work = stochastic->lazy ? stochastic->batch.stride : updater->all.size;
+    const int64_t row_work = stochastic->lazy || stochastic->single_rows.risk
+                                 ? stochastic->batch.stride
+                                 : updater->all.size;
     const int64_t round =
         1 + WORK_BETWEEN_CHECKS / (row_work + TW_LOSS_WORK) / stochastic->batch_size;
 
@@ -205,7 +220,9 @@ tw_status tw_stochastic_advance(tw_stochastic *stochastic, tw_updater *updater, 
         for (int64_t left = tw_min(updates, round); left > 0; left--) {
             if (stochastic->next == 0 && !stochastic->options->no_shuffle)
                 TW_CHECK(reorder(stochastic, err));
-            if (by_row)
+            if (stochastic->single_rows.risk)
+                left -= update_by_single_rows(stochastic, left) - 1;
+            else if (by_row)
                 update_by_row(stochastic, updater);
             else
                 TW_CHECK(update(stochastic, updater, err));
@@ -216,5 +233,7 @@ tw_status tw_stochastic_advance(tw_stochastic *stochastic, tw_updater *updater, 
     }
     if (stochastic->lazy)
         tw_lazy_settle(stochastic->lazy);
+    if (stochastic->single_rows.risk)
+        tw_single_rows_settle(&stochastic->single_rows);
     return TW_OK;
 }

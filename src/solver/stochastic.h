@@ -4,6 +4,7 @@
 
 #include "solver/deck.h"
 #include "solver/lazy.h"
+#include "solver/single_rows.h"
 
 typedef struct tw_stochastic {
     tw_objective *objective;
@@ -28,6 +29,7 @@ typedef struct tw_stochastic {
     tw_minibatch batch; /* for a linear model; other objectives have `add_rows` */
     tw_range loaded;    /* the part of `order` that it holds */
     tw_lazy *lazy;
+    tw_single_rows single_rows;
     double *gradient;
 } tw_stochastic;
 

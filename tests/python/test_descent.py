@@ -74,6 +74,25 @@ def test_batches_on_every_layout(loss, batch_size, layout):
     assert_allclose(model.trace.parameters[-1], want[-1], rtol=0, atol=1e-10)
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("columns", [3, 16, 29])
+@pytest.mark.parametrize("l2", [0.0, 9.0])
+def test_single_rows_on_every_layout(l2, columns, layout):
+    """The strong ridge shrinks the coefficients by far more than a double can hold."""
+    X, y = make("logistic", rows=1500, columns=columns, density=0.4)
+    X = X.astype(np.float32).astype(float)
+    rows = {"weights": np.arange(1500.0) % 4, "offset": np.sin(np.arange(1500.0))}
+    rate = {"lr": 0.05, "schedule": "power", "decay": 0.01}
+    once = {"epochs": 2, "tol": 0, "log_every": 10**6, "no_shuffle": True}
+    model = thalweg.fit(
+        LAYOUTS[layout](X), y, loss="logistic", method="sgd", l2=l2, **rows, **rate, **once
+    )
+    gradient = linear_gradient(X, y, "logistic", 1, **rows)
+    start = np.zeros(columns + 1)
+    want = descend("gd", gradient, start, 2250, lambda t: 0.05 / (1 + t) ** 0.01, free=[0], l2=l2)
+    assert_allclose(parameters(model), want[-1], rtol=0, atol=1e-10)
+
+
 EXTRAS = [
     {},
     {"l2": 0.05},
