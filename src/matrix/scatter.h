@@ -11,7 +11,7 @@
 #include "read/elements.h"
 
 /* Wider groups, and the processor's own gathers and scatters, are slower. */
-#define TW_GROUP_SIZE (TW_LANES < 4 ? TW_LANES : 4)
+enum { TW_GROUP_SIZE = TW_LANES == 2 ? 2 : 4 };
 
 typedef double vgroup __attribute__((vector_size(TW_GROUP_SIZE * sizeof(double))));
 typedef int64_t vgroup_mask __attribute__((vector_size(sizeof(vgroup))));

@@ -148,8 +148,7 @@ static tw_status reorder(tw_stochastic *stochastic, tw_error *err)
 
 static inline tw_range next_rows(tw_stochastic *stochastic, int64_t most)
 {
-    const tw_range rows = {stochastic->next,
-                           tw_min(stochastic->next + most, stochastic->dealt)};
+    const tw_range rows = {stochastic->next, tw_min(stochastic->next + most, stochastic->dealt)};
     stochastic->next = rows.end < stochastic->dealt ? rows.end : 0;
     return rows;
 }
