@@ -34,6 +34,7 @@ typedef struct dual {
     double unrest; /* the largest error of an active row in the last epoch */
     tw_random random;
 
+    double first_value, first_intercept;
     double tolerance;
     double movement,
         shrinkage; /* of the coefficients in the last epoch; of that from epoch to epoch */
@@ -87,21 +88,28 @@ static void subtract_row(const dual *solver, int64_t row, double multiple)
         solver->values[rows->slot[at]] = constrain(solver, rows->slot[at]);
 }
 
-/* Solves z = score - give (slope(z) - old) by Newton's method within a bracket. */
+/*
+ * Solves z = score - give (slope(z) - old) by Newton's method within a bracket. Under a weak ridge
+ * the bracket spans many powers of ten, so it is halved on a logarithmic scale.
+ */
 static double smooth_slope(const tw_loss *loss, double y, double score, double give, double old)
 {
-    enum { MOST_STEPS = 50 };
+    enum { MOST_STEPS = 100 };
+    const double straight = 0.1; /* over this, no loss's curvature changes by more than a tenth */
     tw_loss_derivatives at = loss->type->derivatives(loss, score, y);
-    const double first = give * (at.slope - old);
-    double low = fmin(score, score - first);
-    double high = fmax(score, score - first);
-    double z = score;
-    double misfit = first;
+    double misfit = give * (at.slope - old);
+    double low = fmax(fmin(score, score - misfit), -1e300);
+    double high = fmin(fmax(score, score - misfit), 1e300);
+    double z = score, last_move = INFINITY;
 
-    for (int step = 0; step < MOST_STEPS && fabs(misfit) > 0.02 * fabs(first) + 1e-14; step++) {
-        z -= misfit / (1.0 + give * at.curvature);
-        if (!(z >= low && z <= high) || (step & 3) == 3)
-            z = 0.5 * (low + high);
+    for (int step = 0; step < MOST_STEPS; step++) {
+        const double stiffness = 1.0 + give * at.curvature, move = -misfit / stiffness;
+        if (fabs(move) < straight && isfinite(stiffness))
+            return at.slope + at.curvature * move;
+
+        const bool promising = z + move > low && z + move < high && fabs(move) < 0.5 * last_move;
+        last_move = fabs(move);
+        z = promising ? z + move : sinh(0.5 * (asinh(low) + asinh(high)));
         at = loss->type->derivatives(loss, z, y);
         misfit = z - score + give * (at.slope - old);
         *(misfit > 0.0 ? &high : &low) = z;
@@ -230,6 +238,21 @@ static double patience(const tw_risk *risk)
            (3.0 + tw_preconditioner_passes(risk, TW_PRECONDITIONER_FULL, (tw_sample){0}));
 }
 
+/* Scores far from the optimum can be worse than none, most of all under an exponential. */
+static tw_status hand_over(const dual *solver, tw_run *run, tw_error *err)
+{
+    const bool smooth = tw_loss_is(solver->risk->loss, TW_LOSS_SMOOTH);
+
+    run->successor = smooth ? &tw_newton_cg_solver : &tw_interior_point_solver;
+    run->warm = true;
+    if (!smooth || run->value < solver->first_value)
+        return TW_OK;
+    tw_zero(solver->risk->width, run->parameters);
+    run->parameters[0] = solver->first_intercept;
+    run->gap = NAN;
+    return tw_run_evaluate(run, err);
+}
+
 static tw_status step(tw_run *run, tw_error *err)
 {
     dual *solver = run->state;
@@ -246,14 +269,14 @@ static tw_status step(tw_run *run, tw_error *err)
     TW_CHECK(tw_run_evaluate(run, err));
     tw_certify(run, solver->slopes, solver->scratch);
 
-    if (settled && (run->gap <= KINKED_GAP * fabs(run->value) || solver->tolerance < 1e-13)) {
+    const bool certain = isfinite(run->value) && run->gap <= KINKED_GAP * fabs(run->value);
+    const bool spent = solver->tolerance < 1e-13 || !isfinite(run->value);
+    if (settled && (certain || (spent && !smooth)))
         tw_finish_stalled(run, 1e4 * fabs(run->value) + 1.0);
-    } else if (settled) {
+    else if (settled && !spent)
         solver->tolerance *= 0.2;
-    } else if ((double)run->iteration + 1.0 >= patience(solver->risk)) {
-        run->successor = smooth ? &tw_newton_cg_solver : &tw_interior_point_solver;
-        run->warm = true;
-    }
+    else if (smooth || (double)run->iteration + 1.0 >= patience(solver->risk))
+        return hand_over(solver, run, err);
     return TW_OK;
 }
 
@@ -328,6 +351,8 @@ static tw_status start(tw_run *run, tw_error *err)
     solver->active = solver->weighted;
 
     TW_CHECK(tw_run_evaluate(run, err));
+    solver->first_value = run->value;
+    solver->first_intercept = risk->intercept ? run->parameters[0] : 0.0;
     TW_CHECK(tw_dual_rows_init(&solver->rows, risk, run->value > 0.0 ? run->value : 1.0,
                                &run->arena, err));
     TW_CHECK(set_up_slots(solver, run, err));

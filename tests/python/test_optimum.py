@@ -192,11 +192,11 @@ def test_every_layout_reaches_the_same_optimum(loss, l1, l2, weighted):
             np.testing.assert_allclose(model.coef, models[0].coef, rtol=1e-6, atol=1e-8)
 
 
-def assert_stationary(model, loss, X, y, l2, digits=6):
+def assert_stationary(model, loss, X, y, l2, digits=6, offset=0):
     """One exact Newton step, made here, must move no coefficient in its first digits."""
     X1 = np.c_[np.ones(len(y)), X - X.mean(axis=0)]
     w = np.r_[model.intercept + X.mean(axis=0) @ model.coef, model.coef]
-    z, ridge = X1 @ w, np.r_[0, np.full(X.shape[1], l2)]
+    z, ridge = X1 @ w + offset, np.r_[0, np.full(X.shape[1], l2)]
     curvature = (SLOPES[loss](y, z + 1e-6) - SLOPES[loss](y, z - 1e-6)) / 2e-6
     hessian = X1.T @ (X1 * curvature[:, None]) / len(y) + np.diag(ridge)
     scale = np.sqrt(np.diag(hessian))
@@ -247,6 +247,23 @@ def test_wide_sparse_ridge(loss, method):
     size = np.abs(model.coef).max()
     np.testing.assert_allclose(model.coef, -(X.T @ slopes).T / 3, atol=2e-6 * size)
     np.testing.assert_allclose(slopes.mean(axis=0), 0, atol=1e-7)
+
+
+@pytest.mark.parametrize(("l2", "size"), [(1e-2, 1), (1e-7, 1), (1e-3, 30)])
+@pytest.mark.parametrize("shape", [(175, 376), (80, 600)])
+@pytest.mark.parametrize("loss", [loss for loss in SLOPES if loss != "softmax"])
+def test_weak_ridges_in_the_dual(loss, shape, l2, size):
+    """One row's step can then move its score by millions, far beyond what exp can take."""
+    rng = np.random.default_rng(4)
+    X = size * scipy.sparse.random_array(
+        shape, density=0.03, rng=rng, format="csr", data_sampler=rng.standard_normal
+    )
+    score, offset = X @ rng.standard_normal(shape[1]), rng.standard_normal(shape[0])
+    y = draw_target(loss, 2 * score / score.std() + offset, rng)
+    model = fit(X, y, loss, l2=l2, offset=offset)
+
+    assert model.method == "dual"
+    assert_stationary(model, loss, X.toarray(), y, l2, digits=5, offset=offset)
 
 
 @pytest.mark.parametrize(("l1", "l2"), [(0, 0.01), (0.004, 0.01), (0.006, 0)])
