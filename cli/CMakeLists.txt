@@ -1,14 +1,29 @@
 # The thalweg command. It writes its own man page and shell completions, from the options table.
 file(GLOB command_sources CONFIGURE_DEPENDS *.c)
-add_executable(thalweg ${command_sources})
-target_link_libraries(thalweg PRIVATE thalweg_static)
-set_target_properties(thalweg PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_library(thalweg_command OBJECT ${command_sources})
+target_link_libraries(thalweg_command PUBLIC thalweg_static)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_executable(thalweg team/alone.c)
+target_link_libraries(thalweg PRIVATE thalweg_command)
 
 if(SKBUILD)
     return()
 endif()
 
 install(TARGETS thalweg)
+
+option(THALWEG_MPI "Build thalweg-mpi, if MPI is installed" ON)
+if(THALWEG_MPI)
+    find_package(MPI QUIET COMPONENTS C)
+endif()
+if(THALWEG_MPI AND MPI_C_FOUND)
+    add_executable(thalweg-mpi team/mpi.c)
+    target_link_libraries(thalweg-mpi PRIVATE thalweg_command MPI::MPI_C)
+    install(TARGETS thalweg-mpi)
+else()
+    message(STATUS "thalweg-mpi is not built; on Debian it needs libopenmpi-dev")
+endif()
 
 function(thalweg_describes_itself file destination)
     set(path ${CMAKE_CURRENT_BINARY_DIR}/${file})

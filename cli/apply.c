@@ -4,6 +4,7 @@
 #include "arguments.h"
 #include "outputs.h"
 #include "signals.h"
+#include "team.h"
 #include "terminal.h"
 
 typedef tw_status (*model_use)(const invocation *call, const tw_model *model, tw_error *err);
@@ -50,9 +51,11 @@ static tw_status evaluate(const invocation *call, const tw_model *model, tw_erro
     tw_data *data = NULL;
     tw_findings *findings = NULL;
     char *text = NULL;
-    tw_status status = tw_data_read_for(model, call->operands + 1, call->operand_count - 1,
-                                        call->options, &data, err);
+    tw_status status = meet_team(err);
 
+    if (status == TW_OK)
+        status = tw_data_read_for(model, call->operands + 1, call->operand_count - 1, call->options,
+                                  &data, err);
     if (status == TW_OK)
         status = tw_evaluate(model, data, call->options, &findings, err);
     if (status == TW_OK)

@@ -22,6 +22,7 @@ const command COMMANDS[] = {
         .takes = TW_FOR_FIT,
         .least_operands = 1,
         .most_operands = ANY_NUMBER,
+        .collective = true,
         .run = run_fit,
         .examples =
             {
@@ -63,6 +64,7 @@ const command COMMANDS[] = {
         .takes = TW_FOR_EVAL,
         .least_operands = 2,
         .most_operands = ANY_NUMBER,
+        .collective = true,
         .run = run_eval,
         .examples = {{"Metrics beside those of the intercept-only baseline", "model.json new.csv"}},
     },

@@ -32,6 +32,7 @@ typedef struct command {
     unsigned takes; /* its TW_FOR_ bit in the options table, or 0 */
     int least_operands, most_operands;
     const char *operand_choices; /* "a|b", where the operands are not files */
+    bool collective;             /* the whole team runs it, and not just the leader */
     exit_code (*run)(struct invocation *call);
     example examples[MOST_EXAMPLES]; /* ends at the first empty one */
 } command;

@@ -4,6 +4,7 @@
 #include "arguments.h"
 #include "outputs.h"
 #include "signals.h"
+#include "team.h"
 #include "terminal.h"
 
 static exit_code run_command(const command *subject, int count, char **words)
@@ -13,11 +14,14 @@ static exit_code run_command(const command *subject, int count, char **words)
 
     if (outcome == EXIT_DONE && call.wants_help) {
         print_command_help(subject);
-    } else if (outcome == EXIT_DONE) {
+    } else if (outcome == EXIT_DONE && (subject->collective || leads_team())) {
         if (given(&call, "quiet"))
             be_quiet();
         tw_options_on_progress(call.options, show_progress, NULL);
-        outcome = check_outputs(&call);
+        if (leads_team())
+            outcome = check_outputs(&call);
+        if (outcome == EXIT_DONE && subject->collective)
+            outcome = equip_for_team(&call);
         if (outcome == EXIT_DONE)
             outcome = subject->run(&call);
     }
@@ -47,6 +51,7 @@ static exit_code dispatch(int count, char **words)
 
 int main(int argc, char **argv)
 {
+    join_team(&argc, &argv);
     install_signal_handlers();
-    return (int)finish_results(dispatch(argc - 1, argv + 1));
+    return (int)leave_team(finish_results(dispatch(argc - 1, argv + 1)));
 }

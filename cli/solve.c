@@ -5,6 +5,7 @@
 #include "arguments.h"
 #include "outputs.h"
 #include "signals.h"
+#include "team.h"
 #include "terminal.h"
 
 typedef struct job {
@@ -17,7 +18,7 @@ typedef struct job {
     int run_count;
 } job;
 
-/* With nobody left to read the log, the run goes on only for the sake of its files. */
+/* With nobody left to read the log, the run goes on only for the sake of its files, or its team. */
 static bool log_iterate(void *context, const tw_iterate *iterate)
 {
     const job *work = context;
@@ -25,7 +26,14 @@ static bool log_iterate(void *context, const tw_iterate *iterate)
     const bool shown = tw_iterate_line(iterate, &line, NULL) != TW_OK || print_result(line);
 
     tw_free(line);
-    return shown || count_outputs(work->call) > 0;
+    return shown || count_outputs(work->call) > 0 || (work->data && team_size() > 1);
+}
+
+static tw_status fit(const tw_data *data, const tw_options *options, tw_model **model,
+                     tw_error *err)
+{
+    const tw_status status = meet_team(err);
+    return status == TW_OK ? tw_fit(data, options, model, err) : status;
 }
 
 static tw_status solve(job *work, tw_model **results, tw_error *err)
@@ -39,7 +47,7 @@ static tw_status solve(job *work, tw_model **results, tw_error *err)
             break;
         if (work->shows_text && given(work->call, "log-every"))
             tw_options_on_iterate(options, log_iterate, work);
-        status = work->data ? tw_fit(work->data, options, &results[i], err)
+        status = work->data ? fit(work->data, options, &results[i], err)
                             : tw_minimize(work->problem, options, &results[i], err);
         work->runs[i] = results[i];
         if (work->shows_text && given(work->call, "log-every") && work->run_count > 1)
@@ -158,7 +166,9 @@ static exit_code run_job(const invocation *call, const tw_data *data, const tw_p
     tw_error err = {.message = "out of memory"};
     tw_status status = results && work.runs ? solve(&work, results, &err) : TW_ERROR_MEMORY;
 
-    if (status == TW_OK)
+    if (data)
+        end_team_stage("fitting");
+    if (status == TW_OK && leads_team())
         status = write_files(&work, &err);
     if (status == TW_OK)
         status = print_results(&work, &err);
@@ -182,8 +192,11 @@ exit_code run_fit(invocation *call)
 
     tw_data *data = NULL;
     tw_error err;
-    const tw_status status =
-        tw_data_read(call->operands, call->operand_count, call->options, &data, &err);
+    tw_status status = meet_team(&err);
+
+    if (status == TW_OK)
+        status = tw_data_read(call->operands, call->operand_count, call->options, &data, &err);
+    end_team_stage("reading");
     const exit_code outcome =
         status == TW_OK ? run_job(call, data, NULL) : report_failure(status, &err);
 

@@ -14,12 +14,25 @@
 static const double FIRST_BAR_SECONDS = 0.5; /* quick work shows no bar at all */
 static const double BAR_INTERVAL_SECONDS = 0.1;
 
-static bool quiet;
+static bool quiet, silent;
+static char complaint[2 * sizeof(tw_error)];
 static int output_failure; /* the errno of the first failed write */
 
 void be_quiet(void)
 {
     quiet = true;
+}
+
+void be_silent(void)
+{
+    quiet = silent = true;
+    if (!freopen("/dev/null", "w", stdout))
+        output_failure = errno;
+}
+
+const char *last_complaint(void)
+{
+    return complaint;
 }
 
 static double seconds_since_first_call(void)
@@ -105,17 +118,17 @@ void print_note(const char *label, const tw_note *note)
 
 void complain(const char *format, ...)
 {
-    char message[2 * sizeof(tw_error)];
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    vsnprintf(complaint, sizeof complaint, format, arguments);
     va_end(arguments);
-    for (char *byte = message; *byte; byte++)
+    for (char *byte = complaint; *byte; byte++)
         if ((unsigned char)*byte < ' ' && *byte != '\n')
             *byte = '?';
     flush_results();
-    fprintf(stderr, "thalweg: %s\n", message);
+    if (!silent)
+        fprintf(stderr, "thalweg: %s\n", complaint);
 }
 
 tw_status unless_pipe_closed(tw_status status, const tw_error *err)

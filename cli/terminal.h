@@ -7,6 +7,10 @@
 /* Turns the notes and the progress bar off. Errors are always shown. */
 void be_quiet(void);
 
+/* For a process that another speaks for: nothing is shown, and the last complaint is kept. */
+void be_silent(void);
+const char *last_complaint(void);
+
 /* Returns false once standard output has failed or its reader has gone. */
 bool print_result(const char *text);
 

@@ -20,12 +20,15 @@ typedef struct tw_communicator {
     bool (*allgather)(void *context, const void *own, int64_t size, void *all);
 
     void *context;
+
+    /* How many other ranks are on this machine. They share the default of `memory` equally. */
+    int neighbours;
 } tw_communicator;
 
 /*
- * Makes tw_data_read and tw_fit collective: every rank calls them, with the same options.
- * tw_data_read takes the same paths everywhere, and reads this rank's share of their rows. tw_fit
- * gives every rank the model of all ranks' rows; a rank may have none. If one rank fails, all
+ * Makes reading, tw_fit and tw_evaluate collective: every rank calls them, with the same options.
+ * Reading takes the same paths everywhere, and gives this rank its share of their rows. The others
+ * give every rank the result for all ranks' rows; a rank may have none. If one rank fails, all
  * return its error. The communicator is copied.
  */
 TW_API void tw_options_set_communicator(tw_options *options, const tw_communicator *communicator);

@@ -21,9 +21,14 @@ tw_budget *tw_budget_adopt(tw_budget *budget)
     return last;
 }
 
+static int64_t default_bytes(int neighbours)
+{
+    return tw_memory_ceiling() / 4 * 3 / (1 + neighbours);
+}
+
 int64_t tw_budget_bytes(void)
 {
-    return current && current->bytes > 0 ? current->bytes : tw_memory_ceiling() / 4 * 3;
+    return current && current->bytes > 0 ? current->bytes : default_bytes(0);
 }
 
 int64_t tw_budget_workspace(void)
@@ -54,8 +59,11 @@ static bool keep(void)
 
 void tw_budget_enter(tw_budget *budget, const tw_options *options)
 {
+    const int neighbours = options->communicator.neighbours;
+
     *budget = (tw_budget){
-        .bytes = options->memory,
+        .bytes =
+            options->memory > 0 || neighbours < 1 ? options->memory : default_bytes(neighbours),
         .callers_threads = tw_threads_use(options->threads),
         .outer = tw_budget_adopt(budget),
     };

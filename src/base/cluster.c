@@ -227,10 +227,14 @@ tw_status tw_cluster_leave(tw_cluster *cluster, tw_status status, tw_error *err)
         return status;
 
     const bool own_failure = status != TW_OK && is_well(cluster);
-    failure found = {.status = status};
+    failure found;
+    memset(&found, 0, sizeof found); /* its padding travels too */
+    found.status = status;
     if (own_failure && err) {
         found.err.system_code = err->system_code;
         memcpy(found.err.message, err->message, strlen(err->message));
+        if (cluster->rank > 0 && (status == TW_ERROR_IO || status == TW_ERROR_MEMORY))
+            tw_error_prefix(&found.err, "rank %d: ", cluster->rank); /* its machine is to blame */
     }
     send_message(cluster, TAG_LEAVE, own_failure);
     if (cluster->health == TW_CLUSTER_TOLD) { /* the first rank that failed by itself says why */

@@ -40,11 +40,14 @@ const tw_metric *tw_keep_metrics(tw_buffer *metrics, tw_arena *arena, int64_t *c
 tw_status tw_evaluate(const tw_model *model, const tw_data *data, const tw_options *options,
                       tw_findings **findings, tw_error *err)
 {
-    options = tw_options_or_defaults(options);
+    tw_options joined = *tw_options_or_defaults(options);
+    tw_cluster cluster;
+    joined.cluster = tw_cluster_join(&cluster, &joined.communicator);
+    options = &joined;
     tw_budget budget;
     tw_budget_enter(&budget, options);
     tw_status status = TW_OK;
-    tw_own_findings own = {.shown.rows_read = data->rows};
+    tw_own_findings own = {.shown.rows_read = tw_cluster_count(joined.cluster, data->rows)};
     tw_loss loss;
     tw_scorecard card = {.loss = &loss, .classifies = tw_model_class_count(model) > 0};
     tw_trial trial = {.model = model, .data = data, .options = options, .notes = &own.notes};
@@ -59,5 +62,6 @@ tw_status tw_evaluate(const tw_model *model, const tw_data *data, const tw_optio
     own.shown.rows_used = trial.rows_used;
 done:
     status = tw_budget_leave(&budget, status, err);
+    status = tw_cluster_leave(joined.cluster, status, err);
     return tw_findings_hand_over(&own, status, findings, err);
 }

@@ -126,8 +126,12 @@ tw_status tw_report_html(const tw_report *report, const tw_options *options, cha
     tw_status status = TW_OK;
     tw_buffer data = {0};
     tw_buffer out = {0};
+    tw_report shown = *report;
 
-    TW_TRY(print_data(report, tw_options_or_defaults(options), &data, err));
+    options = tw_options_or_defaults(options);
+    if (options->communicator.size > 1) /* one rank's rows are no sample of all */
+        shown.data = NULL;
+    TW_TRY(print_data(&shown, options, &data, err));
     const char *rest = copy_until(&out, tw_page_template, "{{data}}");
     append_inert(&out, data.bytes);
     rest = copy_until(&out, rest, "{{plotly}}");

@@ -89,8 +89,8 @@ static void *run_member(void *context)
     const meeting *place = self->place;
 
     tw_threads_use(1);
-    place->task(place->context,
-                &(tw_communicator){self->rank, place->size, allreduce, allgather, context});
+    place->task(place->context, &(tw_communicator){self->rank, place->size, allreduce, allgather,
+                                                   .context = context});
     meet(self, (request){.kind = FAREWELL});
     return NULL;
 }

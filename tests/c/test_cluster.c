@@ -48,7 +48,7 @@ static tw_status take_step(const trial *plan, int step, tw_cluster *cluster, out
 {
     const int rank = cluster->rank;
     if (step == plan->failing_step && plan->failing >> rank & 1)
-        return TW_FAIL_IO(&own->err, ENOSPC, "rank %d is füll", rank);
+        return TW_FAIL_IO(&own->err, ENOSPC, "disk %d is füll", rank);
 
     if (step == 0 && plan->expected)
         return tw_cluster_expect(cluster, plan->count, &own->err);
@@ -129,7 +129,7 @@ static void all_ranks_return_the_error_of_the_first_that_failed(void **state)
 {
     for (unsigned failing = 1; failing < 8; failing++) {
         tw_error want;
-        tw_error_set(&want, ENOSPC, "rank %d is füll", __builtin_ctz(failing));
+        tw_error_set(&want, ENOSPC, "disk %d is füll", __builtin_ctz(failing));
         for (int i = 0; i < 2 * STEPS; i++) {
             trial plan = {LONGEST, .expected = i % 2, .failing = failing, .failing_step = i / 2};
             run_ranks(3, take_steps, &plan);

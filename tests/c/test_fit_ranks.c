@@ -94,7 +94,7 @@ static void fit_share(void *context, const tw_communicator *link)
     trial *t = context;
     const int rank = link->rank;
     const tw_communicator frail = {rank, link->size, frail_allreduce, frail_allgather,
-                                   &(frail_link){link, t->exchanges}};
+                                   .context = &(frail_link){link, t->exchanges}};
     t->status[rank] = fit_rows(t->run, &frail, CUTS[rank], CUTS[rank + 1], &t->objective[rank]);
 }
 
