@@ -129,7 +129,10 @@ static void all_ranks_return_the_error_of_the_first_that_failed(void **state)
 {
     for (unsigned failing = 1; failing < 8; failing++) {
         tw_error want;
-        tw_error_set(&want, ENOSPC, "disk %d is füll", __builtin_ctz(failing));
+        const int first = __builtin_ctz(failing);
+        tw_error_set(&want, ENOSPC, "disk %d is füll", first);
+        if (first > 0)
+            tw_error_prefix(&want, "rank %d: ", first);
         for (int i = 0; i < 2 * STEPS; i++) {
             trial plan = {LONGEST, .expected = i % 2, .failing = failing, .failing_step = i / 2};
             run_ranks(3, take_steps, &plan);
