@@ -61,7 +61,8 @@ class Result:
 
     @property
     def arrived(self) -> bool:
-        ended_well = "score" in self.ours and self.ours.get("converged", True)
+        scored = "score" in self.ours and bool(np.isfinite(self.ours["score"]).all())
+        ended_well = scored and self.ours.get("converged", True)
         return ended_well and not self.excess > self.workload.margin
 
 
@@ -123,7 +124,7 @@ class Race:
             for peer in peers:
                 fastest = min((s.seconds for s in standings), default=math.inf)
                 standings.append(self._search(peer, min(CONTENDER * fastest, longest)))
-            if np.array_equal(goal, self._goal()):
+            if np.array_equal(goal, self._goal(), equal_nan=True):
                 return sorted(standings, key=lambda standing: standing.seconds)
 
     def _search(self, peer: Entrant, limit: float) -> Standing:
