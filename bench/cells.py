@@ -196,7 +196,8 @@ def _with_data(cell: Cell, rng: random.Random) -> Cell | None:
         return replace(cell, data="{}x{}".format(*rng.choice(extremes)))
     sizes = (math.exp(rng.uniform(*map(math.log, extent))) for extent in ranges)
     cell = replace(cell, data="x".join(str(int(float(f"{size:.2g}"))) for size in sizes))
-    return cell if cell.entries <= MOST_ENTRIES[cell.task] else None
+    outputs = datasets.CLASSES if cell.loss == "softmax" else 1
+    return cell if cell.entries * outputs <= MOST_ENTRIES[cell.task] else None
 
 
 def draw(seed: int) -> Iterator[Cell]:

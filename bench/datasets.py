@@ -17,6 +17,7 @@ from bench.problem import Problem, Variant
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 FILE_DECIMALS = 6
+CLASSES = 5
 SCALE_MATTERS = ("commutes", "decay", "rosenbrock_start")  # their rates and starts are fixed
 
 
@@ -40,7 +41,9 @@ def _draw_target(kind: str, score: np.ndarray, variant: Variant, rng: np.random.
 
 def _for_each_class(truth: np.ndarray, kind: str, rng: np.random.Generator) -> np.ndarray:
     return (
-        truth[:, np.newaxis] * rng.standard_normal((len(truth), 5)) if kind == "classes" else truth
+        truth[:, np.newaxis] * rng.standard_normal((len(truth), CLASSES))
+        if kind == "classes"
+        else truth
     )
 
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from bench.datasets import CLASSES
 from bench.entrants import external, scikit, specialists, steps
 from bench.entry import Entrant, peer
 from bench.problem import LOG_LINKED
@@ -31,7 +32,7 @@ def _offer(*offers: tuple[Entrant, bool]) -> list[Entrant]:
 
 def for_fit(loss: str, penalty: str, dense: bool, rows: int, columns: int) -> list[Entrant]:
     """`penalty` is none, l2, l1 or elastic. The list is empty if no peer solves that problem."""
-    narrow = columns * (5 if loss == "softmax" else 1) <= MOST_FACTORED
+    narrow = columns * (CLASSES if loss == "softmax" else 1) <= MOST_FACTORED
     tall = narrow and rows > columns
     if loss == "quantile":
         return _offer(

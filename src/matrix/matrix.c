@@ -32,20 +32,12 @@ int64_t tw_all_entries(const tw_matrix *x)
     return entries;
 }
 
-static void set_index(void *indices, tw_index_type type, int64_t at, int64_t value)
-{
-    if (type == TW_INT32)
-        ((int32_t *)indices)[at] = (int32_t)value;
-    else
-        ((int64_t *)indices)[at] = value;
-}
-
 /* A counting sort of the entries by row. */
 static tw_status transpose(tw_block *block, int64_t rows, tw_arena *arena, tw_error *err)
 {
     const tw_index_type from = block->index_type;
     const tw_index_type to = block->columns > INT32_MAX ? TW_INT64 : from;
-    const size_t index_size = to == TW_INT32 ? sizeof(int32_t) : sizeof(int64_t);
+    const size_t index_size = tw_index_size(to);
     const int64_t entries = block_entries(block, rows);
     const int64_t first = tw_index_at(block->starts, from, 0);
 
@@ -59,12 +51,12 @@ static tw_status transpose(tw_block *block, int64_t rows, tw_arena *arena, tw_er
         next[tw_index_at(block->indices, from, at) + 1]++;
     for (int64_t i = 1; i <= rows; i++) {
         next[i] += next[i - 1];
-        set_index(starts, to, i, next[i]);
+        tw_set_index(starts, to, i, next[i]);
     }
     for (int64_t j = 0, at = first; j < block->columns; j++) {
         for (const int64_t end = tw_index_at(block->starts, from, j + 1); at < end; at++) {
             const int64_t slot = next[tw_index_at(block->indices, from, at)]++;
-            set_index(indices, to, slot, j);
+            tw_set_index(indices, to, slot, j);
             values[slot] = tw_real_at(block->values, block->type, at);
         }
     }

@@ -92,7 +92,11 @@ static tw_status attempt(tw_fitting *fitting, tw_strengths strengths, tw_separat
     info->standardized = strengths.standardize;
     if (tw_is(fitting->loss.type->name, "huber") && isnan(fitting->options.delta))
         TW_CHECK(tw_choose_delta(fitting, strengths, err));
-    TW_CHECK(tw_open_linear(fitting, fitting->model->plan, strengths, err));
+
+    const tw_restraint restraint =
+        tw_restraint_of((tw_numbers){.count = 1, .values = &strengths.l1},
+                        (tw_numbers){.count = 1, .values = &strengths.l2});
+    TW_CHECK(tw_open_linear(fitting, fitting->model->plan, strengths, restraint, err));
     return tw_fit_linear(fitting, separation, err);
 }
 

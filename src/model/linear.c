@@ -2,8 +2,14 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "base/vector.h"
 #include "matrix/moments.h"
+#include "solver/trace.h"
+
+/* About what conjugate gradients take on a wide matrix: for least squares, and for the rest. */
+static const double PASSES_OF_A_SOLVE = 80.0;
+static const double PASSES_OF_A_FIT = 250.0;
 
 /* Without an intercept nothing is centred, and a column's spread is its root mean square. */
 static tw_status measure_columns(const tw_linear_request *request, bool intercept, double *centre,
@@ -92,7 +98,68 @@ static tw_status read_bounds(tw_linear *linear, const tw_linear_request *request
     return TW_OK;
 }
 
-tw_status tw_linear_init(tw_linear *linear, const tw_linear_request *request, tw_error *err)
+/* Whether nothing that the user has asked for refers to the coefficients before the end. */
+static bool may_change_basis(const tw_linear_request *request)
+{
+    const tw_options *options = request->options;
+    const tw_matrix *x = &request->examples->x;
+
+    return request->restraint != TW_RESTRAINT_UNKNOWN && !x->cluster &&
+           x->columns > tw_max(x->rows, TW_MOST_TRACED_PARAMETERS) &&
+           tw_is(options->method, "auto") && !options->penalty_factor && !options->lower &&
+           !options->upper && !options->start && !options->start_values && !options->init &&
+           !options->on_iterate && isnan(options->tol) && isnan(options->step_tol);
+}
+
+/* The span takes over the standardising, since its own columns must have equal penalties. */
+static tw_status span_rows(tw_linear *linear, tw_linear_request *request, tw_error *err)
+{
+    const tw_options *options = request->options;
+    const int64_t features = request->examples->x.columns;
+    const bool centred = !options->no_intercept && isnan(options->intercept_scale);
+    double *centre = TW_NEW(&linear->arena, double, features);
+    double *scale = TW_NEW(&linear->arena, double, features);
+
+    TW_CHECK(tw_arena_check(&linear->arena, err));
+    if (request->standardize)
+        TW_CHECK(measure_columns(request, !options->no_intercept, centre, scale, err));
+    for (int64_t j = 0; j < features; j++)
+        scale[j] = request->standardize ? 1.0 / scale[j] : 1.0;
+    if (centred) /* not on the means, which would make the rows dependent */
+        tw_rough_centres(request->examples, centre);
+
+    TW_CHECK(tw_basis_of_rows(
+        &linear->basis,
+        &(tw_span_job){&request->examples->x, centred ? centre : NULL, scale, options},
+        &linear->arena, err));
+    request->standardize = request->standardize && !linear->basis.given;
+    return TW_OK;
+}
+
+/* Rewrites the request for fewer columns, if those serve as well. */
+static tw_status change_basis(tw_linear *linear, tw_linear_request *request, tw_error *err)
+{
+    const tw_options *options = request->options;
+    const bool single_solve =
+        tw_loss_is(request->loss, TW_LOSS_QUADRATIC) && !options->path && !options->l2.cv;
+
+    if (request->restraint == TW_RESTRAINT_RIDGE &&
+        tw_span_pays(&request->examples->x, single_solve ? PASSES_OF_A_SOLVE : PASSES_OF_A_FIT))
+        TW_CHECK(span_rows(linear, request, err));
+    else
+        TW_CHECK(
+            tw_basis_without_empty(&linear->basis, &request->examples->x, &linear->arena, err));
+    if (!linear->basis.given)
+        return TW_OK;
+
+    linear->narrowed = *request->examples;
+    linear->narrowed.x = linear->basis.x;
+    linear->narrow_coef = TW_NEW(&linear->arena, double, linear->basis.x.columns);
+    request->examples = &linear->narrowed;
+    return tw_arena_check(&linear->arena, err);
+}
+
+static tw_status open_risk(tw_linear *linear, const tw_linear_request *request, tw_error *err)
 {
     const tw_options *options = request->options;
     const int64_t features = request->examples->x.columns;
@@ -101,7 +168,7 @@ tw_status tw_linear_init(tw_linear *linear, const tw_linear_request *request, tw
     const bool optimising = request->coordinates == TW_COORDINATES_CENTRED;
     const bool centred = rescaled || (optimising && isnan(options->intercept_scale));
 
-    *linear = (tw_linear){.optimising = optimising};
+    linear->optimising = optimising;
     double *centre = TW_NEW(&linear->arena, double, features);
     double *spread =
         request->standardize || rescaled ? TW_NEW(&linear->arena, double, features) : NULL;
@@ -126,6 +193,16 @@ tw_status tw_linear_init(tw_linear *linear, const tw_linear_request *request, tw
     linear->parameters = TW_NEW(&linear->arena, double, linear->risk.objective.size);
     TW_CHECK(read_factors(linear, request, rescaled ? NULL : spread, err));
     return read_bounds(linear, request, err);
+}
+
+tw_status tw_linear_init(tw_linear *linear, const tw_linear_request *request, tw_error *err)
+{
+    tw_linear_request narrowed = *request;
+
+    *linear = (tw_linear){0};
+    if (request->coordinates == TW_COORDINATES_CENTRED && may_change_basis(request))
+        TW_CHECK(change_basis(linear, &narrowed, err));
+    return open_risk(linear, &narrowed, err);
 }
 
 void tw_linear_free(tw_linear *linear)
@@ -198,18 +275,21 @@ void tw_linear_publish(const tw_linear *linear, const double *parameters, double
                        double *coef)
 {
     const tw_risk *risk = &linear->risk;
+    const tw_basis *basis = &linear->basis;
     const int64_t features = risk->width - risk->intercept;
     double sum = 0.0;
 
     for (int64_t k = 0; k < risk->outputs; k++) {
         const double *own = parameters + k * risk->width;
-        double *out = coef + k * features;
+        double *out = basis->given ? linear->narrow_coef : coef + k * features;
         for (int64_t j = 0; j < features; j++)
             out[j] =
                 own[risk->intercept + j] * tw_element_or(risk->scale, risk->intercept + j, 1.0);
         intercept[k] = risk->intercept ? own[0] : 0.0;
         if (risk->centre)
             intercept[k] -= tw_dot(features, risk->centre + 1, out);
+        if (basis->given)
+            intercept[k] += tw_basis_expand(basis, out, coef + k * basis->given->columns);
         sum += intercept[k];
     }
     for (int64_t k = 0;

@@ -2,6 +2,7 @@
 #ifndef TW_MODEL_LINEAR_H
 #define TW_MODEL_LINEAR_H
 
+#include "matrix/basis.h"
 #include "objective/risk.h"
 #include "prepare/plan.h"
 #include "solver/solver.h"
@@ -13,6 +14,13 @@ typedef enum tw_coordinates {
     TW_COORDINATES_STANDARDISED
 } tw_coordinates;
 
+/* What every penalty that the model will be given is known to do. */
+typedef enum tw_restraint {
+    TW_RESTRAINT_UNKNOWN,
+    TW_RESTRAINT_SOME, /* it holds every coefficient */
+    TW_RESTRAINT_RIDGE /* and by L2 alone */
+} tw_restraint;
+
 typedef struct tw_linear_request {
     const tw_examples *examples;
     const tw_loss *loss;
@@ -20,10 +28,15 @@ typedef struct tw_linear_request {
     const tw_plan *plan; /* to find the columns that --lower, --upper and --penalty-factor name */
     bool standardize;    /* the penalty applies to standardised columns */
     tw_coordinates coordinates;
+    tw_restraint restraint; /* if known, the risk may be one of fewer columns than the examples' */
 } tw_linear_request;
 
 typedef struct tw_linear {
     tw_risk risk;
+    tw_basis basis;
+    tw_examples narrowed; /* in that basis */
+    double *narrow_coef;
+
     bool optimising;    /* its coordinates are TW_COORDINATES_CENTRED */
     double *parameters; /* start at zero */
 

@@ -16,8 +16,24 @@
 #include "solver/risk_solvers.h"
 #include "solver/trace.h"
 
+static bool is_always_positive(tw_numbers strengths)
+{
+    for (int64_t i = 0; i < strengths.count; i++)
+        if (strengths.values[i] == 0.0)
+            return false;
+    return strengths.cv || strengths.count > 0;
+}
+
+tw_restraint tw_restraint_of(tw_numbers l1, tw_numbers l2)
+{
+    if (is_always_positive(l2) && !l1.cv && tw_sum(l1.count, l1.values) == 0.0)
+        return TW_RESTRAINT_RIDGE;
+    return is_always_positive(l1) || is_always_positive(l2) ? TW_RESTRAINT_SOME
+                                                            : TW_RESTRAINT_UNKNOWN;
+}
+
 tw_status tw_open_linear(tw_fitting *fitting, const tw_plan *plan, tw_strengths strengths,
-                         tw_error *err)
+                         tw_restraint restraint, tw_error *err)
 {
     const tw_coordinates coordinates = !fitting->textbook      ? TW_COORDINATES_CENTRED
                                        : strengths.standardize ? TW_COORDINATES_STANDARDISED
@@ -30,7 +46,8 @@ tw_status tw_open_linear(tw_fitting *fitting, const tw_plan *plan, tw_strengths 
                                                  .options = &fitting->options,
                                                  .plan = plan,
                                                  .standardize = strengths.standardize,
-                                                 .coordinates = coordinates},
+                                                 .coordinates = coordinates,
+                                                 .restraint = restraint},
                             err));
     return tw_linear_set_penalty(&fitting->linear, strengths.l1, strengths.l2, err);
 }
@@ -149,7 +166,7 @@ static tw_status fit_to_optimum(tw_fitting *fitting, tw_separation *separation, 
     const bool unpenalised = is_unpenalised(linear);
     const tw_solver *solver = NULL;
     tw_triangle relations = {0};
-    tw_tracer tracer = {0};
+    tw_tracer tracer = {.values_only = linear->basis.given != NULL};
     tw_run run = {.objective = &linear->risk.objective,
                   .options = &fitting->options,
                   .notes = &model->notes,

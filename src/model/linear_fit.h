@@ -10,9 +10,12 @@ typedef struct tw_strengths {
     bool standardize;
 } tw_strengths;
 
+/* What each pairing of these penalties does. A list may be empty, which stands for 0. */
+tw_restraint tw_restraint_of(tw_numbers l1, tw_numbers l2);
+
 /* Sets up `fitting->linear` for the design. */
 tw_status tw_open_linear(tw_fitting *fitting, const tw_plan *plan, tw_strengths strengths,
-                         tw_error *err);
+                         tw_restraint restraint, tw_error *err);
 
 /* Solves the open model and fills in the fitting's. Reports separation, and leaves the rest to the
  * caller. */

@@ -22,8 +22,12 @@ typedef struct recorder {
 
 tw_status tw_open_path(tw_fitting *fitting, bool standardize, tw_error *err)
 {
+    const tw_options *options = &fitting->options;
+    const tw_numbers l1 = tw_has_default_l1(options) ? (tw_numbers){.cv = true} : options->l1;
+
     TW_CHECK(tw_open_linear(fitting, fitting->model->plan,
-                            (tw_strengths){.standardize = standardize}, err));
+                            (tw_strengths){.standardize = standardize},
+                            tw_restraint_of(l1, options->l2), err));
     tw_linear_start_flat(&fitting->linear, fitting->model->baseline);
     return TW_OK;
 }

@@ -18,6 +18,9 @@ typedef struct tw_penalties {
 /* Opens the prepared fitting's linear model, at the intercept alone. */
 tw_status tw_open_path(tw_fitting *fitting, bool standardize, tw_error *err);
 
+/* Whether the path's L1 values are Thalweg's to choose. */
+bool tw_has_default_l1(const tw_options *options);
+
 /* Fails unless the options describe one sequence. */
 tw_status tw_check_path_options(const tw_options *options, tw_error *err);
 

@@ -16,7 +16,7 @@ static const double MOST_NOISE_TO_SIGNAL = 1e3;
 /* So many times the largest slope is an L1 that nothing overcomes. */
 static const double OVERWHELMING = 1e6;
 
-static bool has_default_l1(const tw_options *options)
+bool tw_has_default_l1(const tw_options *options)
 {
     return options->l1.cv || (!options->l1.count && options->l2.count <= 1 && !options->l2.cv);
 }
@@ -34,7 +34,7 @@ tw_status tw_check_path_options(const tw_options *options, tw_error *err)
                        "--l1 lists %" PRId64 " values and --l2 lists %" PRId64
                        "; a path takes them in pairs, so give as many of each, or just one",
                        l1s, l2s);
-    if (!has_default_l1(options) && !options->l2.cv &&
+    if (!tw_has_default_l1(options) && !options->l2.cv &&
         (options->path_length > 0 || !isnan(options->path_ratio)))
         return TW_FAIL(err, TW_ERROR_USAGE,
                        "--path-length and --path-ratio have no effect on listed penalties");
@@ -120,7 +120,7 @@ static tw_status survey_null_model(tw_fitting *fitting, double l2, survey *found
 
     TW_CHECK(tw_arena_check(&fitting->arena, err));
     TW_CHECK(take_survey(linear, gradient, found, err));
-    if (!found->has_free || isnan(found->largest_l1) || !has_default_l1(&fitting->options))
+    if (!found->has_free || isnan(found->largest_l1) || !tw_has_default_l1(&fitting->options))
         return TW_OK;
 
     double l1 = OVERWHELMING * (found->largest_l1 > 0.0 ? found->largest_l1 : 1.0);
@@ -167,14 +167,14 @@ tw_status tw_choose_penalties(tw_fitting *fitting, tw_penalties *penalties, tw_e
     survey found = {0};
 
     penalties->length = 0;
-    if (has_default_l1(options) || options->l2.cv || options->cv > 0)
+    if (tw_has_default_l1(options) || options->l2.cv || options->cv > 0)
         TW_CHECK(survey_null_model(fitting, series_at(l2, 0), &found, err));
     if (isnan(found.largest_l1))
         return TW_OK;
 
     const double largest_l2 = MOST_NOISE_TO_SIGNAL * found.curvature *
                               (double)tw_max(info->features, 1) / info->weight_sum;
-    if (has_default_l1(options))
+    if (tw_has_default_l1(options))
         l1 = asked_series(options, L1_VALUES, found.largest_l1 > 0.0 ? found.largest_l1 : 1.0,
                           info->features > info->rows_used ? WIDE_L1_RATIO : L1_RATIO);
     if (crossed)

@@ -97,14 +97,6 @@ static int64_t line_start(const tw_sparse *x, int64_t line)
     return tw_index_at(x->starts, x->index_type, line);
 }
 
-static void set_index(void *indices, tw_index_type type, int64_t at, int64_t index)
-{
-    if (type == TW_INT64)
-        ((int64_t *)indices)[at] = index;
-    else
-        ((int32_t *)indices)[at] = (int32_t)index;
-}
-
 static bool uses_index_zero(const tw_sparse *x)
 {
     bool found = false;
@@ -120,7 +112,7 @@ static tw_status renumber(const tw_job *job, tw_sparse *x, tw_error *err)
     const tw_plan *plan = job->plan;
     tw_arena *arena = &job->design->arena;
     const int64_t entries = line_start(x, x->rows);
-    const size_t index_size = x->index_type == TW_INT64 ? sizeof(int64_t) : sizeof(int32_t);
+    const size_t index_size = tw_index_size(x->index_type);
     const bool all_stay = job->draft != NULL; /* so the values need no copy */
     void *indices = tw_arena_alloc(arena, entries, index_size);
     void *starts = tw_arena_alloc(arena, x->rows + 1, index_size);
@@ -138,9 +130,9 @@ static tw_status renumber(const tw_job *job, tw_sparse *x, tw_error *err)
             }
             if (values)
                 values[kept] = tw_real_at(x->values, x->type, at);
-            set_index(indices, x->index_type, kept++, feature);
+            tw_set_index(indices, x->index_type, kept++, feature);
         }
-        set_index(starts, x->index_type, row + 1, kept);
+        tw_set_index(starts, x->index_type, row + 1, kept);
     }
     x->indices = indices;
     x->starts = starts;

@@ -2,6 +2,7 @@
 #ifndef TW_READ_ELEMENTS_H
 #define TW_READ_ELEMENTS_H
 
+#include <stddef.h>
 #include <thalweg/data.h>
 
 static inline double tw_real_at(const void *values, tw_real_type type, int64_t at)
@@ -12,6 +13,19 @@ static inline double tw_real_at(const void *values, tw_real_type type, int64_t a
 static inline int64_t tw_index_at(const void *indices, tw_index_type type, int64_t at)
 {
     return type == TW_INT32 ? ((const int32_t *)indices)[at] : ((const int64_t *)indices)[at];
+}
+
+static inline void tw_set_index(void *indices, tw_index_type type, int64_t at, int64_t index)
+{
+    if (type == TW_INT32)
+        ((int32_t *)indices)[at] = (int32_t)index;
+    else
+        ((int64_t *)indices)[at] = index;
+}
+
+static inline size_t tw_index_size(tw_index_type type)
+{
+    return type == TW_INT32 ? sizeof(int32_t) : sizeof(int64_t);
 }
 
 #endif

@@ -5,14 +5,6 @@
 #include "read/elements.h"
 #include "read/table.h"
 
-static void set_index(void *indices, tw_index_type type, int64_t at, int64_t index)
-{
-    if (type == TW_INT32)
-        ((int32_t *)indices)[at] = (int32_t)index;
-    else
-        ((int64_t *)indices)[at] = index;
-}
-
 static int64_t line_count(const tw_sparse *x)
 {
     return x->by_column ? x->columns : x->rows;
@@ -177,12 +169,12 @@ static tw_status sum_repeats(tw_sparse *x, tw_arena *arena, tw_error *err)
         for (int64_t at = entries.begin; at < entries.end; at++) {
             const int64_t index = tw_index_at(x->indices, type, at);
             if (after[index] <= first) {
-                set_index(indices, type, count, index);
+                tw_set_index(indices, type, count, index);
                 after[index] = ++count;
             }
             values[after[index] - 1] += tw_real_at(x->values, x->type, at);
         }
-        set_index(starts, type, line + 1, count);
+        tw_set_index(starts, type, line + 1, count);
     }
     tw_arena_free(&scratch);
 

@@ -32,7 +32,7 @@ double tw_wanted_accuracy(const tw_risk *risk)
 {
     if (!isnan(risk->options->tol))
         return 0.0; /* the user's own rule decides */
-    return risk->pass.work < 3e6 ? 1e-10 : 1e-6;
+    return risk->pass.work < 1e5 ? 1e-10 : risk->pass.work < 3e6 ? 1e-7 : 1e-6;
 }
 
 void tw_finish_stalled(tw_run *run, double size)

@@ -4,7 +4,7 @@
 
 #include "objective/risk.h"
 
-enum { MOST_TRACED_PARAMETERS = 200, ALWAYS_TRACED = 256 };
+enum { ALWAYS_TRACED = 256 };
 
 /* Gaps grow in proportion, and are odd so that a zigzag still shows as one. */
 static int64_t next_to_trace(const tw_run *run)
@@ -63,7 +63,7 @@ static tw_status observe(void *context, tw_run *run, tw_error *err)
         return TW_OK;
 
     const int64_t size = run->objective->size;
-    const int64_t traced = size <= MOST_TRACED_PARAMETERS ? size : 0;
+    const int64_t traced = size <= TW_MOST_TRACED_PARAMETERS && !tracer->values_only ? size : 0;
     if (traced || options->on_iterate) {
         if (!tracer->published)
             tracer->published = TW_NEW(&run->arena, double, size);

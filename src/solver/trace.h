@@ -4,8 +4,11 @@
 
 #include "solver/solver.h"
 
+enum { TW_MOST_TRACED_PARAMETERS = 200 };
+
 /* Starts as {0}. */
 typedef struct tw_tracer {
+    bool values_only; /* the run's parameters are not the model's */
     tw_buffer rows;
     int64_t columns;
     double *published;
