@@ -8,6 +8,7 @@ from pathlib import Path
 
 BRIEF_SECONDS = 0.15  # quick work is repeated for this long, to steady its median
 TRIAL_SECONDS = 0.03  # or for this long, in the search for a tolerance
+SETTLING_SECONDS = 0.12  # for which BLAS threads spin after their work, in any process
 LONG_SECONDS = 12.0  # slow work is not repeated beyond this
 
 
@@ -38,6 +39,8 @@ class Clock:
             signal.setitimer(signal.ITIMER_REAL, seconds)
 
     def __iter__(self) -> Iterator[None]:
+        if self.brief >= BRIEF_SECONDS:
+            time.sleep(SETTLING_SECONDS)
         ctypes.CDLL(None).malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         before = _resident("VmRSS")
