@@ -5,6 +5,7 @@ project(thalweg VERSION 0.1.0 LANGUAGES C CXX
 option(THALWEG_TESTS "Build the C tests" OFF)
 option(THALWEG_WERROR "Treat warnings as errors" OFF)
 option(THALWEG_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(THALWEG_FUZZ "Link the fuzz targets with libFuzzer, which needs Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -23,4 +24,5 @@ include(cmake/Install.cmake)
 if(THALWEG_TESTS)
     enable_testing()
     add_subdirectory(tests/c)
+    add_subdirectory(tests/fuzz)
 endif()

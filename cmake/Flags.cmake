@@ -28,6 +28,10 @@ if(THALWEG_SANITIZE)
     add_link_options(${sanitizers})
 endif()
 
+if(THALWEG_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 # The instruction sets that each *.simd.c file is compiled for; see src/base/isa.h.
 set(THALWEG_ISAS baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -1,22 +1,14 @@
 /*
- * A libFuzzer target for expressions; tests/fuzz/run builds it. Any text must give a message with a
- * caret, or an expression that can be differentiated twice and gives equal rows equal results.
+ * Any text must give a message with a caret, or an expression that can be differentiated twice and
+ * gives equal rows equal results.
  */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "expr/program.h"
+#include "support.h"
 
 enum { ROWS = TW_PROGRAM_TILE + 3, ORDERS = 3 };
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
-
-static void require(bool promise)
-{
-    if (!promise)
-        abort();
-}
 
 static void exercise(tw_expr *expr, tw_arena *arena)
 {

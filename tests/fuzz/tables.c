@@ -1,23 +1,10 @@
-/*
- * A libFuzzer target for the file readers; tests/fuzz/run builds it. Any bytes must give a table or
- * an error, every instruction set must give the same, and a table must keep its promises.
- */
 #include <math.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/isa.h"
 #include "base/text.h"
 #include "read/reader.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
-
-static void require(bool promise)
-{
-    if (!promise)
-        abort();
-}
+#include "support.h"
 
 static void describe_column(const tw_column *column, int64_t rows, tw_buffer *out)
 {
@@ -34,14 +21,14 @@ static void describe_column(const tw_column *column, int64_t rows, tw_buffer *ou
     }
 }
 
-static void describe(const char *path, tw_buffer *out)
+static void describe(const char *path, const tw_options *options, tw_buffer *out)
 {
     const tw_column_request target = {.name = "y", .want = TW_WANT_TARGET};
     const tw_read_request request = {.columns = &target, .column_count = 1};
     tw_data *table = NULL, *checked = NULL;
     tw_error err = {0};
 
-    if (tw_read_table(&path, 1, &request, NULL, &table, &err) != TW_OK) {
+    if (tw_read_table(&path, 1, &request, options, &table, &err) != TW_OK) {
         require(!tw_is(err.message + strlen(path), " changed while it was being read"));
         tw_buffer_print(out, "%s", err.message);
         return;
@@ -57,35 +44,35 @@ static void describe(const char *path, tw_buffer *out)
     tw_data_free(table);
 }
 
-static void read_in_batches(const char *path)
+static void read_in_batches(const char *path, const tw_options *options)
 {
     const char *kept = "y";
     const tw_read_request request = {.others = TW_WANT_NUMBERS, .kept = &kept, .kept_count = 1};
     tw_reader *reader = NULL;
     tw_batch batch;
 
-    require(tw_reader_open(&path, 1, &request, NULL, &reader, NULL) == TW_OK);
+    require(tw_reader_open(&path, 1, &request, options, &reader, NULL) == TW_OK);
     while (tw_reader_next(reader, &batch, NULL) == TW_OK && batch.table)
         require(batch.kept->starts[batch.table->rows] >= 0);
     tw_reader_close(reader);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+void check_reader(const char *format, const uint8_t *bytes, size_t size)
 {
-    const int file = memfd_create("input", 0);
-    char path[32];
-    require(write(file, bytes, size) == (ssize_t)size);
-    tw_format(path, sizeof path, "/dev/fd/%d", file);
-
+    const memory_file file = memory_file_open(bytes, size);
+    tw_options *options = NULL;
     tw_buffer first = {0};
+
+    require(tw_options_new(&options, NULL) == TW_OK);
+    require(!format || tw_options_set(options, "format", format, NULL) == TW_OK);
     for (tw_isa isa = 0; isa < TW_ISA_COUNT && tw_isa_select(isa); isa++) {
         tw_buffer later = {0};
-        describe(path, isa == 0 ? &first : &later);
+        describe(file.path, options, isa == 0 ? &first : &later);
         require(isa == 0 || tw_is(first.bytes, later.bytes));
         tw_buffer_free(&later);
     }
-    read_in_batches(path);
+    read_in_batches(file.path, options);
     tw_buffer_free(&first);
-    close(file);
-    return 0;
+    tw_options_free(options);
+    close(file.descriptor);
 }

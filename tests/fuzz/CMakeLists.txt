@@ -1,0 +1,20 @@
+# Each fuzz_NAME.c is a libFuzzer target under THALWEG_FUZZ, and always a test of seeds/NAME.
+add_library(fuzz_support STATIC support.c models.c tables.c)
+target_link_libraries(fuzz_support PUBLIC thalweg_private thalweg_static)
+target_link_options(fuzz_support PUBLIC LINKER:--wrap=mmap LINKER:--undefined=__wrap_mmap)
+
+foreach(name csv libsvm expr model fit)
+    add_executable(fuzz_${name} fuzz_${name}.c)
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_support)
+    if(THALWEG_FUZZ)
+        target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        target_sources(fuzz_${name} PRIVATE replay.c)
+    endif()
+    file(GLOB seeds CONFIGURE_DEPENDS seeds/${name}/*)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${seeds})
+endforeach()
+
+if(THALWEG_FUZZ)
+    target_sources(fuzz_model PRIVATE mutate_json.c)
+endif()
