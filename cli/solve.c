@@ -16,15 +16,23 @@ typedef struct job {
 
     const tw_model **runs;
     int run_count;
+
+    tw_status log_status; /* of the first line of the log that could not be made */
+    tw_error log_error;
 } job;
 
 /* With nobody left to read the log, the run goes on only for the sake of its files, or its team. */
 static bool log_iterate(void *context, const tw_iterate *iterate)
 {
-    const job *work = context;
+    job *work = context;
     char *line = NULL;
-    const bool shown = tw_iterate_line(iterate, &line, NULL) != TW_OK || print_result(line);
 
+    if (work->log_status == TW_OK)
+        work->log_status = tw_iterate_line(iterate, &line, &work->log_error);
+    if (work->log_status != TW_OK)
+        return false;
+
+    const bool shown = print_result(line);
     tw_free(line);
     return shown || count_outputs(work->call) > 0 || (work->data && team_size() > 1);
 }
@@ -50,6 +58,10 @@ static tw_status solve(job *work, tw_model **results, tw_error *err)
         status = work->data ? fit(work->data, options, &results[i], err)
                             : tw_minimize(work->problem, options, &results[i], err);
         work->runs[i] = results[i];
+        if (work->log_status != TW_OK) {
+            status = work->log_status;
+            *err = work->log_error;
+        }
         if (work->shows_text && given(work->call, "log-every") && work->run_count > 1)
             print_result("\n");
         tw_options_free(options);

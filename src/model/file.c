@@ -234,6 +234,8 @@ tw_status tw_model_save(const tw_model *model, const char *path, tw_error *err)
 
 static tw_status check_format(const json_t *document, const json_error_t *syntax, tw_error *err)
 {
+    if (!document && errno == ENOMEM) /* Jansson blames the syntax, or says nothing */
+        return TW_FAIL_MEMORY(err);
     if (!document)
         return TW_FAIL(err, TW_ERROR_DATA,
                        "not a Thalweg model, or a damaged one: line %d is not valid JSON (%s)",
@@ -285,6 +287,7 @@ tw_status tw_model_from_text(const char *text, size_t size, tw_model **model, tw
     json_error_t syntax;
     *model = NULL;
     const locale_t callers = uselocale(tw_c_locale());
+    errno = 0;
     json_t *document = json_loadb(text, size, JSON_REJECT_DUPLICATES, &syntax);
     uselocale(callers);
     return read_document(document, &syntax, model, err);
@@ -304,6 +307,7 @@ tw_status tw_model_load(const char *path, tw_model **model, tw_error *err)
 
     json_error_t syntax;
     const locale_t callers = uselocale(tw_c_locale());
+    errno = 0;
     json_t *document = json_load_callback(read_chunk, file, JSON_REJECT_DUPLICATES, &syntax);
     const int failure = ferror(file) ? errno : 0;
     uselocale(callers);

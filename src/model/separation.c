@@ -45,23 +45,24 @@ static void name_columns(tw_separation *separation, const bool *marked, bool eac
 {
     const tw_risk *risk = &separation->linear->risk;
     tw_name_scratch scratch;
-    tw_buffer names = {0};
+    char names[sizeof separation->cause] = "";
     int64_t count = 0;
 
     for (int64_t j = risk->intercept; j < risk->width; j++)
         if (marked[j] && count++ < MOST_NAMES)
-            tw_buffer_print(&names, "%s%.60s", count > 1 ? ", " : "",
-                            tw_plan_feature_name(separation->plan, j - risk->intercept, &scratch));
+            tw_format(names + strlen(names), sizeof names - strlen(names), "%s%.60s",
+                      count > 1 ? ", " : "",
+                      tw_plan_feature_name(separation->plan, j - risk->intercept, &scratch));
     if (count > MOST_NAMES)
-        tw_buffer_print(&names, " and %" PRId64 " more", count - MOST_NAMES);
+        tw_format(names + strlen(names), sizeof names - strlen(names), " and %" PRId64 " more",
+                  count - MOST_NAMES);
 
     separation->found = count > 0;
     tw_format(separation->cause, sizeof separation->cause, "%s%s %s %s",
               count > 1 ? (each_alone ? "each of " : "a combination of ") : "",
-              names.bytes ? names.bytes : "a column",
+              count > 0 ? names : "a column",
               risk->loss->type->link == TW_LINK_LOG ? "picks out rows" : "separates",
               risk->loss->type->link == TW_LINK_LOG ? "whose target is always 0" : "the classes");
-    tw_buffer_free(&names);
 }
 
 enum { SEEN = 1, CANNOT_RISE = 2, CANNOT_FALL = 4 };

@@ -94,6 +94,8 @@ static int64_t map_part(tw_json json, const tw_plan *plan, tw_part *part)
     if (part->kind == TW_PART_EXPRESSION && json.pass->reading) {
         tw_error *err = json.pass->err;
         const tw_status status = tw_part_compile(part, json.pass->arena, err);
+        if (status == TW_ERROR_MEMORY)
+            json.pass->status = status;
         tw_json_require(json, status == TW_OK, "expression", "is not a function of one column");
     }
     const tw_plan_variable *variable = &plan->variables[part->variable];

@@ -141,6 +141,8 @@ tw_status tw_decoder_for_encoding(const char *encoding, tw_decoder *decoder, tw_
 {
     /* An empty name would mean the locale's encoding. */
     iconv_t converter = iconv_open("UTF-8", *encoding ? encoding : "none");
+    if ((intptr_t)converter == -1 && errno == ENOMEM)
+        return TW_FAIL_MEMORY(err);
     if ((intptr_t)converter == -1)
         return TW_FAIL(err, TW_ERROR_USAGE,
                        "--encoding '%s' is unknown; use a name that 'iconv -l' lists, such as "

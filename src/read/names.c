@@ -6,6 +6,10 @@
 
 enum { ZERO_WIDTH_SPACE = 0x200b, BYTE_ORDER_MARK = 0xfeff };
 
+static const utf8proc_option_t COMPOSING = UTF8PROC_STABLE | UTF8PROC_COMPOSE;
+static const utf8proc_option_t FOLDING =
+    UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD | UTF8PROC_COMPAT;
+
 /* The length of the first character, or 0 if it is not UTF-8. */
 static size_t decode(const char *bytes, size_t length, utf8proc_int32_t *point)
 {
@@ -70,21 +74,22 @@ tw_text tw_trim(tw_text text)
     return text;
 }
 
-/* Text that looks the same is the same: a no-break space is a space, and any line end is one. */
-static void append_plainly(tw_text text, bool fold_case, tw_buffer *out)
+/*
+ * Text that looks the same is the same: a no-break space is a space, and any line end is one.
+ * Writes no more than the text and a terminator, and returns the length.
+ */
+static size_t copy_plainly(tw_text text, bool fold_case, char *out)
 {
     unsigned char unusual = fold_case;
     for (size_t i = 0; i < text.length; i++)
         unusual |= (signed char)text.bytes[i] < ' ';
     if (!unusual) {
-        tw_buffer_append(out, text.bytes, text.length);
-        return;
+        *(char *)mempcpy(out, text.bytes, text.length) = '\0';
+        return text.length;
     }
 
-    char *to = tw_buffer_reserve(out, text.length);
-    if (!to)
-        return;
-
+    char *to = out;
+    text.length -= fold_case && text.length > 1 && text.bytes[text.length - 1] == '.';
     for (const char *from = text.bytes, *end = from + text.length; from < end; from++) {
         char byte = *from;
         const char next = from + 1 < end ? from[1] : '\0';
@@ -104,30 +109,57 @@ static void append_plainly(tw_text text, bool fold_case, tw_buffer *out)
         *to++ = byte;
     }
     *to = '\0';
-    out->size = (size_t)(to - out->bytes);
+    return (size_t)(to - out);
 }
 
 void tw_normalise(const char *text, size_t length, bool fold_case, tw_buffer *out)
 {
-    tw_text trimmed = tw_trim((tw_text){text, length});
+    const tw_text trimmed = tw_trim((tw_text){length ? text : "", length});
     const size_t start = out->size;
+    char *room = tw_buffer_reserve(out, trimmed.length);
 
-    trimmed.length -= fold_case && trimmed.length > 1 && trimmed.bytes[trimmed.length - 1] == '.';
-    append_plainly(trimmed, fold_case, out);
-    if (out->failed || is_ascii(trimmed))
+    if (room)
+        out->size += copy_plainly(trimmed, fold_case, room);
+    if (!room || is_ascii(trimmed))
         return;
 
-    const int folding = fold_case ? UTF8PROC_CASEFOLD | UTF8PROC_COMPAT : 0;
     utf8proc_uint8_t *composed = NULL;
     const utf8proc_ssize_t size =
-        utf8proc_map((utf8proc_uint8_t *)out->bytes + start, (utf8proc_ssize_t)(out->size - start),
-                     &composed, UTF8PROC_STABLE | UTF8PROC_COMPOSE | folding);
+        utf8proc_map((utf8proc_uint8_t *)room, (utf8proc_ssize_t)(out->size - start), &composed,
+                     fold_case ? FOLDING : COMPOSING);
     if (size > 0) {
         out->size = start;
         tw_buffer_append(out, composed, (size_t)size);
     }
     out->failed |= size == UTF8PROC_ERROR_NOMEM;
     free(composed);
+}
+
+enum { LONGEST_FOLDED = 1024 };
+
+typedef struct fold_scratch {
+    char plain[LONGEST_FOLDED + 1];
+    utf8proc_int32_t points[LONGEST_FOLDED + 1];
+} fold_scratch;
+
+/* As tw_normalise, but with no allocation, so that a search cannot fail. A vast name stays as is.
+ */
+static const char *fold_name(const char *name, fold_scratch *scratch)
+{
+    const tw_text trimmed = tw_trim((tw_text){name, strlen(name)});
+    if (trimmed.length > LONGEST_FOLDED)
+        return name;
+
+    const size_t length = copy_plainly(trimmed, true, scratch->plain);
+    if (is_ascii(trimmed))
+        return scratch->plain;
+    const utf8proc_ssize_t count =
+        utf8proc_decompose((utf8proc_uint8_t *)scratch->plain, (utf8proc_ssize_t)length,
+                           scratch->points, LONGEST_FOLDED, FOLDING);
+    return count > 0 && count <= LONGEST_FOLDED &&
+                   utf8proc_reencode(scratch->points, count, FOLDING) > 0
+               ? (const char *)scratch->points
+               : scratch->plain;
 }
 
 struct tw_name_entry {
@@ -147,9 +179,10 @@ static int compare_entries(const void *left, const void *right)
 tw_name_index tw_name_index_new(const char *const *names, int64_t count, tw_arena *arena)
 {
     tw_buffer keys = {0};
+    fold_scratch scratch;
     for (int64_t i = 0; i < count; i++) {
-        tw_normalise(names[i], strlen(names[i]), true, &keys);
-        tw_buffer_append(&keys, "", 1);
+        const char *key = fold_name(names[i], &scratch);
+        tw_buffer_append(&keys, key, strlen(key) + 1);
     }
     struct tw_name_entry *entries = TW_NEW(arena, struct tw_name_entry, count);
     const char *folded = tw_arena_slice(arena, keys.bytes, keys.size);
@@ -184,8 +217,10 @@ static bool folds_to(const tw_name_index *index, int64_t entry, const char *fold
     return entry < index->count && strcmp(index->entries[entry].folded, folded) == 0;
 }
 
-static int64_t find_folded(const tw_name_index *index, const char *folded, const char *name)
+int64_t tw_name_index_find(const tw_name_index *index, const char *name)
 {
+    fold_scratch scratch;
+    const char *folded = fold_name(name, &scratch);
     const int64_t exact = lower_bound(index, folded, name);
     if (exact < index->count && strcmp(index->entries[exact].name, name) == 0)
         return index->entries[exact].position;
@@ -194,14 +229,4 @@ static int64_t find_folded(const tw_name_index *index, const char *folded, const
     if (!folds_to(index, first, folded))
         return TW_NAME_ABSENT;
     return folds_to(index, first + 1, folded) ? TW_NAME_AMBIGUOUS : index->entries[first].position;
-}
-
-int64_t tw_name_index_find(const tw_name_index *index, const char *name)
-{
-    tw_buffer folded = {0};
-    tw_normalise(name, strlen(name), true, &folded);
-    const int64_t position =
-        folded.failed ? TW_NAME_ABSENT : find_folded(index, folded.bytes, name);
-    tw_buffer_free(&folded);
-    return position;
 }
