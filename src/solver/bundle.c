@@ -13,11 +13,14 @@
 static const double FIRST_REACH = 1e-3, LAST_REACH = 1e-11;
 static const double NO_LENGTH = 1e-9, LITTLE_LENGTH = 1e-5;
 
+/* Far more than a line search asks: a lesser fall is a hop across a kink, not a step along it. */
+static const double SUFFICIENT_DECREASE = 0.3;
+
 typedef struct bundle {
     int64_t size, count, capacity;
     double *gradients; /* count x size, in units of `unit` */
     double *shares;    /* of each in the shortest combination */
-    double *shortest, *affine;
+    double *shortest, *affine, *correction;
     double longest;
     tw_triangle triangle;
 
@@ -41,6 +44,30 @@ static void solve_affine(bundle *self)
     tw_fill(count, 1.0, self->affine);
     tw_triangle_solve(&self->triangle, self->affine);
     tw_scale(count, 1.0 / tw_sum(count, self->affine), self->affine);
+}
+
+static void add_to_shortest(bundle *self, const double *shares)
+{
+    for (int64_t i = 0; i < self->count; i++)
+        tw_add_scaled(self->size, self->shortest, shares[i], self->gradients + i * self->size,
+                      self->shortest);
+}
+
+/*
+ * Rounding in long gradients that nearly cancel turns their sum across the kink, and steps along it
+ * then zigzag for ever. One round of refinement turns it back.
+ */
+static void refine(bundle *self)
+{
+    const int64_t count = self->count, size = self->size;
+
+    for (int64_t i = 0; i < count; i++)
+        self->correction[i] = -tw_dot(size, self->gradients + i * size, self->shortest) /
+                              (self->longest * self->longest);
+    tw_triangle_solve(&self->triangle, self->correction);
+    tw_add_scaled(count, self->correction, -tw_sum(count, self->correction), self->affine,
+                  self->correction);
+    add_to_shortest(self, self->correction);
 }
 
 /* Wolfe's method (1976): head for the affine solution, and drop each gradient whose share ends. */
@@ -67,9 +94,8 @@ static void shorten(bundle *self)
         }
     }
     tw_zero(self->size, self->shortest);
-    for (int64_t i = 0; i < self->count; i++)
-        tw_add_scaled(self->size, self->shortest, self->shares[i], self->gradients + i * self->size,
-                      self->shortest);
+    add_to_shortest(self, self->shares);
+    refine(self);
 }
 
 /* Adds the gradient at `point`, with L1 and without what pushes through a bound. */
@@ -105,6 +131,7 @@ static tw_status start(tw_run *run, tw_error *err)
                    .shares = TW_NEW(arena, double, capacity),
                    .shortest = TW_NEW(arena, double, size),
                    .affine = TW_NEW(arena, double, capacity),
+                   .correction = TW_NEW(arena, double, capacity),
                    .unit = TW_NEW(arena, double, size),
                    .reach = FIRST_REACH,
                    .trial = TW_NEW(arena, double, size),
@@ -153,7 +180,7 @@ static tw_status step(tw_run *run, tw_error *err)
                             self->count < self->capacity;
          tries++) {
         TW_CHECK(try_step(self, run, self->reach, length, &value, err));
-        if (value < run->value - 1e-4 * self->reach * length)
+        if (value < run->value - SUFFICIENT_DECREASE * self->reach * length)
             return stride(self, run, length, value, err);
         const double shorter =
             isfinite(value) ? add_gradient(self, run, self->trial, self->trial_gradient) : NAN;

@@ -49,6 +49,14 @@ void tw_project(const tw_penalty *penalty, int64_t size, double *parameters)
             parameters[j] = penalty->upper[j];
 }
 
+bool tw_run_at_bound(const tw_run *run, int64_t j)
+{
+    const tw_penalty *penalty = &run->objective->penalty;
+
+    return run->parameters[j] <= tw_element_or(penalty->lower, j, -INFINITY) ||
+           run->parameters[j] >= tw_element_or(penalty->upper, j, INFINITY);
+}
+
 void tw_run_stall(tw_run *run, bool by_rounding)
 {
     if (by_rounding) {

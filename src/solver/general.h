@@ -27,6 +27,8 @@ void tw_box_update(const tw_box *box, const tw_run *run);
 /* Moves each parameter to the nearest value that its bounds allow. */
 void tw_project(const tw_penalty *penalty, int64_t size, double *parameters);
 
+bool tw_run_at_bound(const tw_run *run, int64_t j);
+
 /* Ends a run in which no step lowers the value, as converged if rounding explains that. */
 void tw_run_stall(tw_run *run, bool by_rounding);
 

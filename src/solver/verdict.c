@@ -147,15 +147,13 @@ static tw_status shape_along(const inspection *look, double curvature, shape *fo
 static tw_status find_axes(const inspection *look, tw_eigen *eigen, double *unit, tw_error *err)
 {
     tw_run *run = look->run;
-    const tw_penalty *penalty = &run->objective->penalty;
     const int64_t size = eigen->size;
 
     TW_CHECK(tw_run_hessian(run, eigen->matrix, look->point, err));
     for (int64_t j = 0; j < size; j++)
         unit[j] = fmax(fabs(run->parameters[j]), 1.0);
     for (int64_t i = 0; i < size; i++) {
-        const bool walled = run->parameters[i] <= tw_element_or(penalty->lower, i, -INFINITY) ||
-                            run->parameters[i] >= tw_element_or(penalty->upper, i, INFINITY);
+        const bool walled = tw_run_at_bound(run, i);
         for (int64_t j = 0; j < size; j++) {
             double *entry = &eigen->matrix[i * size + j];
             *entry = isfinite(*entry) ? *entry * unit[i] * unit[j] : 0.0;
@@ -273,6 +271,9 @@ static tw_status observe(void *context, tw_run *run, tw_error *err)
 {
     tw_verdict *verdict = context;
     const int64_t size = run->objective->size;
+
+    if (verdict->solver && !verdict->bundled)
+        TW_CHECK(tw_jam_check(&verdict->jam, run, err));
     const bool claims_minimum = run->outcome == TW_CONVERGED && verdict->doubts_curvature &&
                                 !verdict->bundled && size <= TW_FEW_VARIABLES;
 

@@ -5,7 +5,7 @@
 #ifndef TW_SOLVER_VERDICT_H
 #define TW_SOLVER_VERDICT_H
 
-#include "solver/solver.h"
+#include "solver/jam.h"
 
 typedef struct tw_verdict {
     const tw_solver *solver; /* to go on with from a saddle; NULL only reports what is found */
@@ -17,6 +17,7 @@ typedef struct tw_verdict {
     bool bundled;
     double distance; /* of the last iterate from the origin */
     int64_t outward_steps;
+    tw_jam jam;
 } tw_verdict;
 
 /* Add it before the tracer. */

@@ -42,6 +42,19 @@ def test_hard_functions(expression, start, want, method):
     assert_allclose(result.x, want, rtol=1e-7, atol=1e-7)
 
 
+@pytest.mark.parametrize("method", ["auto", "lbfgs"])
+@pytest.mark.parametrize(
+    ("expression", "least"),
+    [("abs(x) + (y^2-1)^2", 0), ("(x-1)^2 + abs(y)", 0), ("5 + abs(x-y) + (x+y-3)^2", 5)],
+)
+def test_no_start_jams_at_a_kink(expression, least, method):
+    starts = np.random.default_rng(0).normal(size=(60, 2)) * np.geomspace(0.3, 30, 60)[:, None]
+    for x, y in starts:
+        result = thalweg.minimize(expression, {"x": x, "y": y}, method=method, max_iter=500)
+        assert result.success
+        assert result.fun == pytest.approx(least, abs=1e-9)
+
+
 @pytest.mark.parametrize("method", ["auto", "newton"])
 @pytest.mark.parametrize("jac", [rosen_der, None])
 def test_a_callback_with_or_without_its_gradient(jac, method):
