@@ -39,9 +39,11 @@ static double pearson_statistic(tw_risk *risk, bool expect)
 
 /*
  * A kink has no curvature to read, so it is the change in slope across a window that takes in the
- * share of the rows that Hall and Sheather's rule asks for (Powell's estimator).
+ * share of the rows that Hall and Sheather's rule asks for (Powell's estimator). `scores`
+ * become ones that put the rows on the kink to one side of it, which rounding would do at random.
  */
-static tw_status smooth_curvatures(tw_risk *risk, tw_arena *arena, bool *possible, tw_error *err)
+static tw_status smooth_curvatures(tw_risk *risk, tw_arena *arena, const double **scores,
+                                   bool *possible, tw_error *err)
 {
     const int64_t rows = risk->examples.x.rows;
     const double q = isnan(risk->loss->parameter) ? 0.5 : risk->loss->parameter;
@@ -63,8 +65,11 @@ static tw_status smooth_curvatures(tw_risk *risk, tw_arena *arena, bool *possibl
             shifted[i] = risk->scores[i] + side * window;
         tw_risk_at_scores(risk, shifted, side < 0 ? lower_slopes : risk->curvatures, NULL);
     }
-    for (int64_t i = 0; i < rows; i++)
+    for (int64_t i = 0; i < rows; i++) {
         risk->curvatures[i] = (risk->curvatures[i] - lower_slopes[i]) / (2.0 * window);
+        shifted[i] = risk->scores[i] + 1e-6 * window;
+    }
+    *scores = shifted;
     return TW_OK;
 }
 
@@ -90,14 +95,15 @@ static tw_status add_meat_block(tw_risk *risk, const double *slopes, int64_t k, 
     return TW_OK;
 }
 
-static tw_status factor_meat(tw_risk *risk, tw_triangle *meat, tw_arena *arena, tw_error *err)
+static tw_status factor_meat(tw_risk *risk, const double *scores, tw_triangle *meat,
+                             tw_arena *arena, tw_error *err)
 {
     double *slopes = TW_NEW(arena, double, risk->outputs * risk->examples.x.rows);
     double *weights = TW_NEW(arena, double, risk->examples.x.rows);
     double *block = TW_NEW(arena, double, risk->width * risk->width);
 
     TW_CHECK(tw_triangle_init(meat, risk->objective.size, arena, err));
-    tw_risk_at_scores(risk, risk->scores, slopes, NULL);
+    tw_risk_at_scores(risk, scores, slopes, NULL);
     for (int64_t k = 0; k < risk->outputs; k++)
         for (int64_t l = k; l < risk->outputs; l++)
             TW_CHECK(add_meat_block(risk, slopes, k, l, weights, block, meat->r, err));
@@ -180,10 +186,11 @@ static tw_status estimate_errors(tw_linear *linear, const tw_triangle *hessian, 
 {
     tw_risk *risk = &linear->risk;
     tw_model_info *info = &model->info;
+    const double *scores = risk->scores;
     bool possible = true;
 
     if (!tw_loss_is(risk->loss, TW_LOSS_SMOOTH))
-        TW_CHECK(smooth_curvatures(risk, arena, &possible, err));
+        TW_CHECK(smooth_curvatures(risk, arena, &scores, &possible, err));
     if (possible && !hessian) {
         tw_preconditioner factored;
         TW_CHECK(tw_preconditioner_init(&factored, risk, TW_PRECONDITIONER_FULL, arena, err));
@@ -202,7 +209,7 @@ static tw_status estimate_errors(tw_linear *linear, const tw_triangle *hessian, 
     double *variances = TW_NEW(&model->arena, double, (info->outputs * (1 + info->features)));
     TW_CHECK(tw_arena_check(&model->arena, err));
     if (robust)
-        TW_CHECK(factor_meat(risk, &meat, arena, err));
+        TW_CHECK(factor_meat(risk, scores, &meat, arena, err));
     TW_CHECK(add_variances(linear, hessian, robust ? &meat : NULL, variances, arena, err));
 
     /* The squared loss lacks the half of a normal log-likelihood. */
