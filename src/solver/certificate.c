@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "objective/gap.h"
+
 /* What the rows add to the gap: each one's slack in Fenchel's inequality. */
 static double row_gap(const tw_risk *risk, const double *slopes)
 {
@@ -60,8 +62,30 @@ void tw_certify(tw_run *run, const double *slopes, double *scratch)
     for (int64_t j = 0; j < risk->width; j++) {
         const double slope = tw_excess_slope(penalty, run->parameters, run->gradient, j);
         const double l2 = tw_element_or(penalty->l2, j, 0.0);
-        const double size = fabs(run->parameters[j]);
-        gap += slope * (slope < 2.0 * l2 * size ? slope / (2.0 * l2) : size);
+        gap += slope * (l2 > 0.0 ? slope / (2.0 * l2) : fabs(run->parameters[j]));
     }
     run->gap = gap;
+}
+
+static bool has_free_coefficient(const tw_risk *risk)
+{
+    const tw_penalty *penalty = &risk->objective.penalty;
+
+    for (int64_t j = risk->intercept; j < risk->width; j++)
+        if (tw_element_or(penalty->l1, j, 0.0) + tw_element_or(penalty->l2, j, 0.0) == 0.0 &&
+            !(penalty->held && penalty->held[j]))
+            return true;
+    return false;
+}
+
+tw_status tw_bound_gap(tw_run *run, const double *slopes, tw_error *err)
+{
+    const tw_risk *risk = tw_risk_of(run->objective);
+    const tw_gap_request request = {run->parameters, run->value, run->gradient,
+                                    .row_slopes =
+                                        tw_loss_is(risk->loss, TW_LOSS_SMOOTH) ? NULL : slopes};
+
+    if (run->outcome == TW_CONVERGED && has_free_coefficient(risk))
+        return TW_OK;
+    return tw_duality_gap(risk, request, &run->gap, err);
 }

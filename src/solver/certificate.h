@@ -14,10 +14,16 @@ double tw_excess_slope(const tw_penalty *penalty, const double *parameters, cons
                        int64_t j);
 
 /*
- * For a run on a risk just evaluated: sets its duality gap. For a loss with a kink, it also
+ * For a run on a risk just evaluated: estimates its duality gap. For a loss with a kink, it also
  * replaces the gradient with the subgradient that the slopes give. `scratch` holds a double for
  * each row.
  */
 void tw_certify(tw_run *run, const double *slopes, double *scratch);
+
+/*
+ * For a run that has ended: puts a bound in place of the estimate. A converged run with an
+ * unpenalised coefficient keeps it, since the least slope of that coefficient leaves no dual bound.
+ */
+tw_status tw_bound_gap(tw_run *run, const double *slopes, tw_error *err);
 
 #endif

@@ -361,4 +361,10 @@ static tw_status start(tw_run *run, tw_error *err)
     return TW_OK;
 }
 
-const tw_solver tw_dual_solver = {.name = "dual", .start = start, .step = step};
+static tw_status finish(tw_run *run, tw_error *err)
+{
+    const dual *solver = run->state;
+    return tw_bound_gap(run, solver->slopes, err);
+}
+
+const tw_solver tw_dual_solver = {.name = "dual", .start = start, .step = step, .finish = finish};

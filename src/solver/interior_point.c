@@ -198,4 +198,11 @@ static tw_status start(tw_run *run, tw_error *err)
     return TW_OK;
 }
 
-const tw_solver tw_interior_point_solver = {.name = "interior-point", .start = start, .step = step};
+static tw_status bound_gap(tw_run *run, tw_error *err)
+{
+    const interior_point *solver = run->state;
+    return tw_bound_gap(run, solver->slopes, err);
+}
+
+const tw_solver tw_interior_point_solver = {
+    .name = "interior-point", .start = start, .step = step, .finish = bound_gap};

@@ -148,10 +148,10 @@ tw_status tw_cd_measure_gap(tw_run *run, tw_error *err)
     const bool settled = cd->settled && cd->overlooked == 0;
     double gap = NAN;
 
-    TW_CHECK(tw_duality_gap(
-        cd->risk,
-        (tw_gap_request){run->parameters, run->value, run->gradient, settled ? cd->step : NULL},
-        &gap, err));
+    TW_CHECK(tw_duality_gap(cd->risk,
+                            (tw_gap_request){run->parameters, run->value, run->gradient,
+                                             .last_step = settled ? cd->step : NULL},
+                            &gap, err));
     if (!isnan(gap))
         run->gap = gap;
     return TW_OK;
