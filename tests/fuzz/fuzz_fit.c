@@ -17,7 +17,8 @@ static bool may_set(const char *name)
     const char *const barred[] = {"FILE", "MODEL", "DIR", "SIZE"};
     const tw_option_info *option = NULL;
 
-    for (int i = 0; (option = tw_option_at(i)) && !tw_is(option->name, name); i++) {}
+    for (int i = 0; (option = tw_option_at(i)) && !tw_is(option->name, name); i++) {
+    }
     for (int i = 0; option && i < TW_COUNT(barred); i++)
         if (tw_is(option->value_name, barred[i]))
             return false;

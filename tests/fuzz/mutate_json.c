@@ -32,9 +32,19 @@ static place pick(json_t *parent, tw_random *random)
 
 static json_t *changed(const json_t *value, tw_random *random)
 {
-    static const char *const EDGES[] = {"0",     "-1",     "2147483647", "4294967296", "1e308",
-                                        "-1e308", "5e-324", "\"inf\"",    "null",       "\"\"",
-                                        "[]",    "{}",     "{\"indices\":[],\"values\":[]}"};
+    static const char *const EDGES[] = {"0",
+                                        "-1",
+                                        "2147483647",
+                                        "4294967296",
+                                        "1e308",
+                                        "-1e308",
+                                        "5e-324",
+                                        "\"inf\"",
+                                        "null",
+                                        "\"\"",
+                                        "[]",
+                                        "{}",
+                                        "{\"indices\":[],\"values\":[]}"};
     char text[256];
 
     if (tw_random_below(random, 3) == 0 || json_is_real(value) || json_is_null(value))

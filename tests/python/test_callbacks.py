@@ -175,6 +175,7 @@ def test_joblib_workers_fit_and_return_models():
 
 def test_ctrl_c_from_another_thread_interrupts_a_fit():
     """The timer can only run if the fit has released the GIL. The fit would run for days."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts ignoring it
     threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         thalweg.fit(X, Y, method="gd", lr=1e-12, tol=0, max_iter=10**12)
