@@ -144,7 +144,7 @@ tw_status tw_review_formula(tw_fitting *fitting, const tw_curve *curve, const do
     double *jacobian = TW_NEW(&arena, double, (size * rows));
     const void **columns = TW_NEW(&arena, const void *, size);
     const tw_block block = {.kind = TW_BLOCK_COLUMNS, .columns = size, .column = columns};
-    const tw_examples tangent = {.x = {rows, size, 1, &block},
+    const tw_examples tangent = {.x = {rows, size, .block_count = 1, .blocks = &block},
                                  .y = fitting->design.examples.y,
                                  .weight = fitting->design.examples.weight,
                                  .offset = scores};
