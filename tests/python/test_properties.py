@@ -136,8 +136,8 @@ def test_the_gap_is_a_bound_on_dense_rows(loss, l1, l2):
 
 
 @pytest.mark.filterwarnings("ignore::thalweg.ConvergenceWarning")
-@pytest.mark.parametrize("l2", [3e-3, 0.1])
-@pytest.mark.parametrize("loss", [loss for loss in VALUES if loss not in ("softmax", "gamma")])
+@pytest.mark.parametrize("l2", [1e-3, 0.1])
+@pytest.mark.parametrize("loss", [loss for loss in VALUES if loss != "softmax"])
 def test_the_gap_is_a_bound_on_wide_sparse_rows(loss, l2):
     X, y, weights, _ = draw(loss, 1, 600, 5000, 0.002)
     options = {"weights": weights, "l2": l2}
