@@ -166,12 +166,13 @@ static tw_status stride(const bundle *self, tw_run *run, double length, double v
         tw_copy(self->size, self->trial, run->parameters);
         TW_CHECK(try_step(self, run, distance, length, &value, err));
     }
-    return tw_run_evaluate(run, err);
+    return TW_OK;
 }
 
 static tw_status step(tw_run *run, tw_error *err)
 {
     bundle *self = run->state;
+    const double first_value = run->value;
     double value = 0.0;
 
     self->count = 0;
@@ -180,8 +181,10 @@ static tw_status step(tw_run *run, tw_error *err)
                             self->count < self->capacity;
          tries++) {
         TW_CHECK(try_step(self, run, self->reach, length, &value, err));
-        if (value < run->value - SUFFICIENT_DECREASE * self->reach * length)
-            return stride(self, run, length, value, err);
+        if (value < run->value - SUFFICIENT_DECREASE * self->reach * length) {
+            TW_CHECK(stride(self, run, length, value, err));
+            break;
+        }
         const double shorter =
             isfinite(value) ? add_gradient(self, run, self->trial, self->trial_gradient) : NAN;
         if (!(shorter < length))
@@ -189,8 +192,13 @@ static tw_status step(tw_run *run, tw_error *err)
         length = shorter;
     }
 
-    /* A fall too small to show in the value is none. */
+    /* On level ground, steps can hop to and fro beside a kink that only a shorter reach finds. */
     const bool level = length <= LITTLE_LENGTH * self->longest;
+    const double least_fall = level ? LITTLE_LENGTH * self->longest * self->reach : 0.0;
+    if (run->finished || first_value - run->value > least_fall)
+        return tw_run_evaluate(run, err);
+
+    /* A fall too small to show in the value is none. */
     self->certified =
         level || (self->certified && self->reach * length <= 1e-14 * fabs(run->value));
     self->reach *= 0.1;
