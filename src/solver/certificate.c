@@ -81,11 +81,11 @@ static bool has_free_coefficient(const tw_risk *risk)
 tw_status tw_bound_gap(tw_run *run, const double *slopes, tw_error *err)
 {
     const tw_risk *risk = tw_risk_of(run->objective);
+    const bool smooth = tw_loss_is(risk->loss, TW_LOSS_SMOOTH);
     const tw_gap_request request = {run->parameters, run->value, run->gradient,
-                                    .row_slopes =
-                                        tw_loss_is(risk->loss, TW_LOSS_SMOOTH) ? NULL : slopes};
+                                    .row_slopes = smooth ? NULL : slopes};
 
-    if (run->outcome == TW_CONVERGED && has_free_coefficient(risk))
+    if (run->outcome == TW_CONVERGED && (smooth || has_free_coefficient(risk)))
         return TW_OK;
     return tw_duality_gap(risk, request, &run->gap, err);
 }

@@ -21,8 +21,9 @@ double tw_excess_slope(const tw_penalty *penalty, const double *parameters, cons
 void tw_certify(tw_run *run, const double *slopes, double *scratch);
 
 /*
- * For a run that has ended: puts a bound in place of the estimate. A converged run with an
- * unpenalised coefficient keeps it, since the least slope of that coefficient leaves no dual bound.
+ * For a run that has ended: puts a bound in place of the estimate. A converged run keeps that if
+ * its loss is smooth, where a bound is not worth its pass, or if a coefficient has no penalty,
+ * where the least slope leaves no bound.
  */
 tw_status tw_bound_gap(tw_run *run, const double *slopes, tw_error *err);
 
