@@ -145,7 +145,7 @@ void tw_json_number(tw_json object, const char *key, double *value)
 static json_t *from_text(tw_json object, const char *text)
 {
     json_t *value = json_string(text);
-    if (!value && tw_json_ok(object) && !tw_is_utf8((tw_text){text, strlen(text)}))
+    if (text && !value && tw_json_ok(object) && !tw_is_utf8((tw_text){text, strlen(text)}))
         object.pass->status =
             TW_FAIL(object.pass->err, TW_ERROR_DATA, "the name '%s' is not valid UTF-8", text);
     return value;

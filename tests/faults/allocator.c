@@ -11,8 +11,11 @@
 
 /* NOLINTBEGIN(*-reserved-identifier): glibc, the sanitizers and the linker chose these names. */
 #ifdef THALWEG_SANITIZE
+#include <sanitizer/lsan_interface.h>
 #define REAL(name) __interceptor_##name
 #else
+#define __lsan_disable()
+#define __lsan_enable()
 #define REAL(name) __libc_##name
 #endif
 
@@ -30,6 +33,14 @@ __typeof__(munmap) __real_munmap, __wrap_munmap;
 static ledger *book;
 static int doomed_number;
 static const void *latest_caller, *spared_caller;
+
+/* The first backtrace loads a library, which allocates blocks that look leaked. */
+__attribute__((constructor)) static void load_the_unwinder(void)
+{
+    __lsan_disable();
+    backtrace(&(void *){NULL}, 1);
+    __lsan_enable();
+}
 
 void allocator_watch(ledger *shared, int doomed)
 {
@@ -100,6 +111,7 @@ static void let_go(const void *block)
     }
 }
 
+/* NOLINTBEGIN(*-inconsistent-declaration-parameter-name): those of stdlib.h are reserved. */
 void *malloc(size_t size)
 {
     return must_fail(CALLER) ? NULL : hold(REAL(malloc)(size), CALLER);
@@ -131,6 +143,7 @@ void free(void *block)
     let_go(block);
     REAL(free)(block);
 }
+/* NOLINTEND(*-inconsistent-declaration-parameter-name) */
 
 void *__wrap_mmap(void *place, size_t size, int access, int flags, int file, off_t offset)
 {

@@ -25,7 +25,7 @@ typedef struct ledger {
 } ledger;
 
 /* Starts to record. Allocation number `doomed`, counting from 0, will fail; -1 for none. */
-void allocator_watch(ledger *book, int doomed);
+void allocator_watch(ledger *shared, int doomed);
 void allocator_rest(void);
 
 /* The code that last allocated, while nothing was recorded, will never be made to fail. */

@@ -8,7 +8,6 @@
 #include <execinfo.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <iconv.h>
 #include <jansson.h>
 #include <search.h>
 #include <stdio.h>
@@ -172,13 +171,9 @@ static int count_faults(const char *line, bool every)
     return faults;
 }
 
-/* Two libraries hide a failure from their caller, so they are not put to it. */
-static void spare_libraries(void)
+/* Jansson 2.14 silently drops a byte if it cannot lengthen a token, as it does last of all here. */
+static void spare_janssons_token_buffer(void)
 {
-    /* glibc calls an encoding unknown if it cannot load the module. */
-    require((intptr_t)iconv_open("UTF-8", "latin1") != -1, "latin1");
-
-    /* Jansson 2.14 drops a byte if it cannot lengthen a token, as it does last of all here. */
     json_decref(json_loads("longerthanthefirstbuffer", JSON_DECODE_ANY, NULL));
     allocator_spare_latest();
 }
@@ -189,8 +184,7 @@ int __wrap_main(int count, char **words)
     int faults = 0;
 
     require(count == 3, "usage");
-    backtrace(&(void *){NULL}, 1); /* the first call allocates */
-    spare_libraries();
+    spare_janssons_token_buffer();
     read_file(words[2], &script);
     for (char *rest = script.bytes, *line = NULL; (line = strsep(&rest, "\n"));)
         faults += line[0] && line[0] != '#' ? count_faults(line, tw_is(words[1], "every")) : 0;

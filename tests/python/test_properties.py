@@ -108,7 +108,7 @@ def test_threads_and_the_order_of_many_rows_do_not_matter(loss, shape, l1, l2):
 
 
 def assert_gaps_are_bounds(X, y, loss, method, least, options):
-    """Stops the method at a range of iterations. `least` may be above the minimum, but not below."""
+    """Stops the method at several iterations. `least` may be above the minimum, but not below."""
     for limit in (0, 1, 2, 3, 5, 8, 13, 21, 34, 10000):
         model = thalweg.fit(
             X, y, loss=loss, max_iter=limit, quiet=True, **PARAMETERS.get(loss, {}), **options
