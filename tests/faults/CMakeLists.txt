@@ -1,6 +1,6 @@
 # The command, linked with an allocator that can be made to fail.
-add_executable(fail_allocations fail_allocations.c allocator.c $<TARGET_OBJECTS:thalweg>)
-target_link_libraries(fail_allocations PRIVATE thalweg_private thalweg_static ${CMAKE_DL_LIBS})
+add_executable(fail_allocations fail_allocations.c allocator.c ${PROJECT_SOURCE_DIR}/cli/team/alone.c)
+target_link_libraries(fail_allocations PRIVATE thalweg_private thalweg_command ${CMAKE_DL_LIBS})
 target_link_options(fail_allocations PRIVATE LINKER:--wrap=main,--wrap=mmap,--wrap=munmap)
 
 if(THALWEG_SANITIZE) # malloc is called before the sanitizers are ready
