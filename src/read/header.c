@@ -210,7 +210,8 @@ static tw_status fill_sample(tw_input *input, tw_error *err)
 {
     int64_t lines = 0;
     for (size_t at = 0; lines < LEAST_LINES && at < TW_LONGEST_RECORD;) {
-        TW_CHECK(tw_input_fill(input, 2 * at + SAMPLE_SIZE, err));
+        const int64_t doubled = tw_min(2 * (int64_t)at, TW_LONGEST_RECORD);
+        TW_CHECK(tw_input_fill(input, (size_t)doubled + SAMPLE_SIZE, err));
         for (; at < input->size && lines < LEAST_LINES; at++)
             lines += input->text[at] == '\n' || input->text[at] == '\r';
         if (input->ended)

@@ -207,11 +207,11 @@ static void convert_waiting(worker *self)
 
 static void read_entry(worker *self, tw_text word)
 {
-    enum { MOST_DIGITS = 18 };
     int64_t index = 0;
     size_t digits = 0;
-    for (; tw_is_digit(word.bytes[digits]) && digits < MOST_DIGITS; digits++)
-        index = 10 * index + (word.bytes[digits] - '0');
+    for (; tw_is_digit(word.bytes[digits]); digits++)
+        if (index <= TW_LARGEST_INDEX)
+            index = 10 * index + (word.bytes[digits] - '0');
 
     if (digits == 0 || word.bytes[digits] != ':') {
         if (word.length > 0 && strncmp(word.bytes, "qid:", 4) != 0)

@@ -8,7 +8,8 @@
 enum {
     PIECE_SIZE = 1 << 19, /* a piece and the positions of its cells stay in a core's cache */
     LEAST_RECORDS = 32,   /* in a piece, so that the converter has a few to work on at once */
-    LARGEST_WINDOW = 1 << 28
+    LARGEST_WINDOW = 1 << 28,
+    LONGEST_UNCOUNTED = 1 << 23
 };
 
 tw_status tw_records_start(tw_records *records, tw_input *input, const tw_body *body, tw_error *err)
@@ -63,16 +64,38 @@ void tw_records_mark_lines(const tw_records *records, tw_data *table)
         tw_table_mark_line(table, 0, records->input->name, records->line);
 }
 
+typedef struct piece_room {
+    uint32_t cells, records;
+} piece_room;
+
+/* The worst case is never touched, but for a long piece it would take a vast address space. */
+static piece_room room_for(const tw_piece *piece, tw_syntax syntax)
+{
+    const uint32_t size = piece->limit - piece->begin;
+    const char *text = piece->text + piece->begin;
+    uint32_t separators = 0, line_ends = 0;
+
+    if (size <= LONGEST_UNCOUNTED)
+        return (piece_room){size + TW_PADDING, size + TW_PADDING};
+    for (size_t at = 0; at < size; at++) {
+        separators += (text[at] == syntax.separators[0]) | (text[at] == syntax.separators[1]);
+        line_ends += (text[at] == '\n') | (text[at] == '\r');
+    }
+    return (piece_room){separators + line_ends + TW_PADDING, line_ends + TW_PADDING};
+}
+
 tw_status tw_piece_split(tw_piece *piece, tw_syntax syntax, tw_error *err)
 {
-    /* Room for the worst case costs nothing, because the pages are never touched. */
-    const size_t room = piece->limit - piece->begin + TW_PADDING;
-    char *storage =
-        tw_buffer_reserve(&piece->storage, room * (sizeof(uint32_t) + sizeof(tw_record)));
+    const piece_room room = room_for(piece, syntax);
+    const size_t size = room.cells * sizeof(uint32_t) + room.records * sizeof(tw_record);
+
+    if (size >= piece->storage.capacity && size > LONGEST_UNCOUNTED * sizeof(uint32_t))
+        tw_buffer_free(&piece->storage); /* growing would add the old room to the new */
+    char *storage = tw_buffer_reserve(&piece->storage, size);
     if (!storage)
         return TW_FAIL_MEMORY(err);
     piece->starts = (uint32_t *)storage;
-    piece->records = (tw_record *)(piece->starts + room);
+    piece->records = (tw_record *)(piece->starts + room.cells);
     TW_PICK(tw_find_cells)(syntax, piece);
     return TW_OK;
 }
@@ -142,11 +165,13 @@ static tw_status join(tw_records *records, tw_error *err)
     for (int i = 0; i < records->count; i++) {
         tw_piece *piece = &records->pieces[i];
         TW_CHECK(tw_buffer_check(&piece->storage, err));
+        piece->first_line = records->line;
+        if (piece->begin == piece->limit)
+            continue;
         if (piece->begin != records->end) {
             piece->begin = (uint32_t)records->end;
             TW_CHECK(tw_piece_split(piece, records->syntax, err));
         }
-        piece->first_line = records->line;
         if (piece->runaway >= 0)
             return tw_refuse_runaway(records->input, piece, err);
         records->end = piece->end;
@@ -162,7 +187,8 @@ tw_status tw_records_next(tw_records *records, tw_error *err)
     tw_input_consume(input, records->end);
     if (records->started && input->size > TW_LONGEST_RECORD + records->margin)
         return tw_refuse_endless(input, records->line, err);
-    const int64_t size = tw_max((int64_t)tw_window_size(records), 2 * (int64_t)input->size);
+    const int64_t doubled = tw_min(2 * (int64_t)input->size, TW_LONGEST_RECORD + 1);
+    const int64_t size = tw_max((int64_t)tw_window_size(records), doubled);
     TW_CHECK(tw_input_fill(input, (size_t)size + records->margin, err));
 
     cut(records, input->ended ? input->size : input->size - records->margin);

@@ -21,8 +21,8 @@ typedef struct tw_piece {
     const char *text;
     uint32_t begin, limit; /* the stretch, which starts a record */
 
-    uint32_t *starts; /* cell k is from starts[k] to starts[k + 1] - 1: room for every byte + 64 */
-    tw_record *records; /* room for every byte */
+    uint32_t *starts; /* cell k is from starts[k] to starts[k + 1] - 1: with room for 64 more */
+    tw_record *records;
     int64_t count;
     uint32_t end, lines; /* after the last whole record */
     int64_t runaway;     /* where a quote opens that swallows lines and ends mid-cell, or -1 */
