@@ -8,7 +8,7 @@
 
 #include "base/simd.h"
 #include "base/threads.h"
-#include "read/elements.h"
+#include "matrix/matrix.h"
 
 /* Wider groups, and the processor's own gathers and scatters, are slower. */
 enum { TW_GROUP_SIZE = TW_LANES == 2 ? 2 : 4 };
@@ -21,6 +21,38 @@ typedef struct tw_entries {
     tw_real_type type;
     tw_index_type index_type;
 } tw_entries;
+
+TW_INLINE tw_entries tw_entries_of(const tw_block *block)
+{
+    return (tw_entries){block->values, block->indices, block->type, block->index_type};
+}
+
+/* The entries of a row of a CSR block. */
+TW_INLINE tw_range tw_row_range(const tw_block *block, int64_t row)
+{
+    return (tw_range){tw_index_at(block->starts, block->index_type, row),
+                      tw_index_at(block->starts, block->index_type, row + 1)};
+}
+
+/* For rows visited at random. The processor itself follows a long one once it is under way. */
+TW_INLINE void tw_prefetch_range(const void *array, tw_range range, size_t size)
+{
+    enum { LINE = 64, MOST_BYTES = 2048 };
+    const char *bytes = (const char *)array + (size_t)range.begin * size;
+    const int64_t length = tw_min((range.end - range.begin) * (int64_t)size, MOST_BYTES);
+
+    for (int64_t at = 0; at < length; at += (int64_t)2 * LINE) {
+        __builtin_prefetch(bytes + at);
+        __builtin_prefetch(bytes + tw_min(at + LINE, length - 1));
+    }
+    __builtin_prefetch(bytes + length - 1);
+}
+
+TW_INLINE void tw_prefetch_entries(tw_entries e, tw_range range)
+{
+    tw_prefetch_range(e.values, range, tw_real_size(e.type));
+    tw_prefetch_range(e.indices, range, tw_index_size(e.index_type));
+}
 
 TW_INLINE vgroup tw_group_values(tw_entries e, int64_t at, bool squared)
 {
@@ -47,14 +79,20 @@ TW_INLINE void tw_group_store(tw_entries e, int64_t at, vgroup x, double *dense)
         dense[tw_index_at(e.indices, e.index_type, at + k)] = x[k];
 }
 
+TW_INLINE double tw_group_sum(vgroup x)
+{
+    const double sum = x[0] + x[TW_GROUP_SIZE / 2];
+    return TW_GROUP_SIZE == 2 ? sum : sum + (x[1] + x[TW_GROUP_SIZE - 1]);
+}
+
 /* The dot product of some entries with a dense vector. */
 TW_INLINE double tw_gather(tw_entries e, tw_range range, const double *dense)
 {
     static const int64_t SEEN[] = {-1, -1, -1, -1, 0, 0, 0, 0};
     const int64_t last = range.end - TW_GROUP_SIZE;
-    double sum = 0.0;
 
     if (last < range.begin) {
+        double sum = 0.0;
         for (int64_t at = range.begin; at < range.end; at++)
             sum +=
                 tw_real_at(e.values, e.type, at) * dense[tw_index_at(e.indices, e.index_type, at)];
@@ -70,8 +108,7 @@ TW_INLINE double tw_gather(tw_entries e, tw_range range, const double *dense)
     memcpy(&seen, SEEN + 4 - (at - last), sizeof seen);
     sums += (vgroup)(~seen & (vgroup_mask)(tw_group_values(e, last, false) *
                                            tw_group_load(e, last, dense)));
-    sum = sums[0] + sums[TW_GROUP_SIZE / 2];
-    return TW_GROUP_SIZE == 2 ? sum : sum + (sums[1] + sums[TW_GROUP_SIZE - 1]);
+    return tw_group_sum(sums);
 }
 
 /* Adds a multiple of some entries, or of their squares, whose indices must be distinct. */

@@ -23,6 +23,11 @@ static inline void tw_set_index(void *indices, tw_index_type type, int64_t at, i
         ((int64_t *)indices)[at] = index;
 }
 
+static inline size_t tw_real_size(tw_real_type type)
+{
+    return type == TW_FLOAT32 ? sizeof(float) : sizeof(double);
+}
+
 static inline size_t tw_index_size(tw_index_type type)
 {
     return type == TW_INT32 ? sizeof(int32_t) : sizeof(int64_t);

@@ -6,7 +6,6 @@
 #include <math.h>
 
 #include "base/vector.h"
-#include "matrix/scatter.h"
 #include "solver/accuracy.h"
 #include "solver/certificate.h"
 #include "solver/dual_rows.h"
@@ -19,6 +18,9 @@ static const double KINKED_GAP = 2e-7;
 
 enum { EPOCHS_IN_A_STEP = 1000, SMOOTH_PATIENCE = 60, INTERIOR_ITERATIONS = 25 };
 
+/* How many times the mean squared step marks a row as restless. */
+enum { RESTLESS = 9 };
+
 typedef struct dual {
     tw_risk *risk;
     tw_dual_rows rows;
@@ -28,16 +30,16 @@ typedef struct dual {
     double *sums, *values, *anchors;
     double *threshold, *lower, *upper;
 
-    int64_t
-        *order; /* rows with weight; those after `active` are resting at the ends of their slopes */
+    /* The rows with weight. Those after `active` are resting at the ends of their slopes. */
+    int64_t *order, *restless;
     int64_t weighted, active;
     double unrest; /* the largest error of an active row in the last epoch */
     tw_random random;
 
     double first_value, first_intercept;
     double tolerance;
-    double movement,
-        shrinkage; /* of the coefficients in the last epoch; of that from epoch to epoch */
+    double movement;  /* of the coefficients in the last epoch */
+    double shrinkage; /* of that, from epoch to epoch */
 } dual;
 
 static double constrain(const dual *solver, int64_t slot)
@@ -50,42 +52,14 @@ static double constrain(const dual *solver, int64_t slot)
                                          : value;
 }
 
-static tw_entries entries_of(const tw_dual_rows *rows)
-{
-    return (tw_entries){rows->value, rows->slot, TW_FLOAT64, TW_INT32};
-}
-
-/* Rows come in a random order, which the hardware cannot foresee, so `next` is fetched meanwhile.
- */
-static double score_of(const dual *solver, int64_t row, int64_t next)
-{
-    enum { PIECE = 32, LINE = 8 };
-    const tw_dual_rows *rows = &solver->rows;
-    const int64_t length = rows->ends[row] - rows->starts[row];
-    double score = tw_element_or(solver->risk->examples.offset, row, 0.0) -
-                   tw_risk_share(solver->risk, row) * solver->slopes[row] * rows->solitary[row];
-
-    for (int64_t at = 0; at < tw_max(length, rows->ends[next] - rows->starts[next]); at += PIECE) {
-        for (int64_t ahead = rows->starts[next] + at;
-             ahead < tw_min(rows->starts[next] + at + PIECE, rows->ends[next]); ahead += LINE) {
-            __builtin_prefetch(rows->value + ahead);
-            __builtin_prefetch(rows->slot + ahead);
-        }
-        const tw_range piece = {rows->starts[row] + at,
-                                rows->starts[row] + tw_min(at + PIECE, length)};
-        score += tw_gather(entries_of(rows), piece, solver->values);
-    }
-    return score;
-}
-
 static void subtract_row(const dual *solver, int64_t row, double multiple)
 {
     const tw_dual_rows *rows = &solver->rows;
-    const tw_range range = {rows->starts[row], rows->ends[row]};
 
-    tw_scatter(entries_of(rows), range, -multiple, false, solver->sums);
-    for (int64_t at = range.begin; solver->threshold && at < range.end; at++)
-        solver->values[rows->slot[at]] = constrain(solver, rows->slot[at]);
+    tw_dual_rows_add(rows, row, -multiple, solver->sums);
+    if (solver->threshold)
+        for (int64_t at = rows->ranges[row].begin; at < rows->ranges[row].end; at++)
+            solver->values[rows->slot[at]] = constrain(solver, rows->slot[at]);
 }
 
 /*
@@ -130,38 +104,85 @@ static double kinked_slope(tw_kink kink, double score, double give, double old, 
     return slope < kink.least ? kink.least : slope > kink.most ? kink.most : slope;
 }
 
-/* Returns the sum of the steps' squared lengths. */
-static double sweep_rows(dual *solver)
+/*
+ * Steps on the row whose turn it is, of `count` in `order`. Returns the step's squared length, or
+ * -1 if the row can rest.
+ */
+static double visit(dual *solver, const int64_t *order, int64_t turn, int64_t count, double restful)
 {
+    const tw_dual_rows *rows = &solver->rows;
     const tw_risk *risk = solver->risk;
     const tw_loss *loss = risk->loss;
+    const int64_t far = order[tw_min(turn + 3 * rows->lead, count - 1)];
+    const int64_t near = order[tw_min(turn + rows->lead, count - 1)];
+
+    tw_dual_rows_prefetch(rows, far);
+    __builtin_prefetch(risk->examples.y + far);
+    __builtin_prefetch(solver->slopes + far);
+
+    const int64_t i = order[turn];
+    const double share = tw_risk_share(risk, i), give = share * rows->length[i];
+    const double y = risk->examples.y[i], old = solver->slopes[i];
+    const double score = tw_element_or(risk->examples.offset, i, 0.0) -
+                         share * old * rows->solitary[i] +
+                         tw_dual_rows_dot(rows, i, near, solver->values);
+    const double slope = loss->type->kink ? kinked_slope(loss->type->kink(loss, y), score, give,
+                                                         old, restful, &solver->unrest)
+                                          : smooth_slope(loss, y, score, give, old);
+    if (isnan(slope) && loss->type->kink && isfinite(score))
+        return -1.0;
+    if (slope == old)
+        return 0.0;
+    solver->slopes[i] = slope;
+    subtract_row(solver, i, share * (slope - old));
+    return share * give * (slope - old) * (slope - old);
+}
+
+/* Leaves each turn's squared step in `scratch`, and returns their sum. */
+static double sweep_rows(dual *solver)
+{
     const double restful = solver->unrest;
-    double moved = 0.0;
+    int64_t *order = solver->order, kept = 0;
 
     solver->unrest = 0.0;
-    tw_random_shuffle(&solver->random, solver->order, solver->active);
+    tw_random_shuffle(&solver->random, order, solver->active);
     for (int64_t turn = 0; turn < solver->active; turn++) {
-        const int64_t i = solver->order[turn];
-        const double share = tw_risk_share(risk, i);
-        const double give = share * solver->rows.length[i];
-        const double y = risk->examples.y[i];
-        const double old = solver->slopes[i];
-        const double score =
-            score_of(solver, i, solver->order[tw_min(turn + 1, solver->active - 1)]);
-
-        const double slope = loss->type->kink ? kinked_slope(loss->type->kink(loss, y), score, give,
-                                                             old, restful, &solver->unrest)
-                                              : smooth_slope(loss, y, score, give, old);
-        if (isnan(slope) && loss->type->kink && isfinite(score)) {
-            solver->order[turn--] = solver->order[--solver->active];
-            solver->order[solver->active] = i;
-        } else if (slope != old) {
-            solver->slopes[i] = slope;
-            subtract_row(solver, i, share * (slope - old));
-            moved += share * give * (slope - old) * (slope - old);
-        }
+        const double moved = visit(solver, order, turn, solver->active, restful);
+        if (moved < 0.0)
+            continue;
+        const int64_t row = order[turn];
+        order[turn] = order[kept];
+        order[kept] = row;
+        solver->scratch[kept++] = moved;
     }
-    return moved;
+    solver->active = kept;
+    return tw_sum(kept, solver->scratch);
+}
+
+/*
+ * Rows that nearly repeat each other settle slowly, and soon make most of the movement. So those
+ * that moved far more than the `usual` are visited again, while they go on moving.
+ */
+static double revisit_restless(dual *solver, double usual)
+{
+    enum { MOST_ROUNDS = 8 };
+    int64_t *restless = solver->restless, count = 0;
+    double total = 0.0;
+
+    for (int64_t turn = 0; turn < solver->active; turn++)
+        if (solver->scratch[turn] > RESTLESS * usual && count < solver->active / RESTLESS)
+            restless[count++] = solver->order[turn];
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        int64_t kept = 0;
+        for (int64_t turn = 0; turn < count; turn++) {
+            const double moved = visit(solver, restless, turn, count, INFINITY);
+            total += moved;
+            restless[kept] = restless[turn];
+            kept += moved > 0.25 * usual;
+        }
+        count = kept;
+    }
+    return total;
 }
 
 static double move_anchors(dual *solver)
@@ -199,7 +220,9 @@ static bool run_epoch(dual *solver, int64_t epoch)
 {
     enum { WAKING_PERIOD = 50 };
     const bool all_rows = solver->active == solver->weighted;
-    const double movement = sqrt(sweep_rows(solver) + move_anchors(solver));
+    const double swept = sweep_rows(solver);
+    const double revisited = revisit_restless(solver, swept / (double)solver->active);
+    const double movement = sqrt(swept + revisited + move_anchors(solver));
     const double ratio = fmin(movement / solver->movement, 0.99);
 
     solver->shrinkage += (ratio - solver->shrinkage) * (solver->shrinkage < 0.8 ? 0.5 : 0.1);
@@ -218,13 +241,14 @@ static void read_coefficients(const dual *solver, tw_run *run)
     const tw_penalty *penalty = &risk->objective.penalty;
     const tw_dual_rows *rows = &solver->rows;
 
-    tw_zero(risk->width, run->parameters);
-    for (int64_t i = 0; i < risk->examples.x.rows; i++) {
-        const double pull = -solver->slopes[i] * tw_risk_share(risk, i);
-        for (int64_t at = rows->ends[i]; at < rows->starts[i + 1]; at++)
-            run->parameters[rows->slot[at]] = pull * rows->value[at];
+    if (rows->anchored < risk->width) {
+        for (int64_t i = 0; i < risk->examples.x.rows; i++)
+            solver->scratch[i] = -solver->slopes[i] * tw_risk_share(risk, i);
+        tw_pass_sums(&risk->pass, solver->scratch, false, run->parameters);
+        for (int64_t j = 0; j < risk->width; j++)
+            run->parameters[j] /= penalty->l2[j];
     }
-    for (int64_t slot = 0; slot < rows->slots; slot++)
+    for (int64_t slot = 0; slot < rows->anchored; slot++)
         run->parameters[rows->column_of[slot]] = rows->scale[slot] * solver->values[slot];
     tw_project(penalty, risk->width, run->parameters);
 }
@@ -326,6 +350,14 @@ static void adopt_slopes(dual *solver)
     }
 }
 
+/* Enough that one epoch can correct an intercept, however strong the others' ridge. */
+static double least_reach(const tw_risk *risk, double value)
+{
+    if (!risk->loss->type->kink)
+        return 20.0 / fmax(tw_risk_mean_curvature(risk), 0.01);
+    return tw_loss_is(risk->loss, TW_LOSS_SMOOTH) ? 20.0 : value > 0.0 ? value : 1.0;
+}
+
 static tw_status start(tw_run *run, tw_error *err)
 {
     tw_risk *risk = tw_risk_of(run->objective);
@@ -338,6 +370,7 @@ static tw_status start(tw_run *run, tw_error *err)
         .slopes = TW_NEW(&run->arena, double, rows),
         .scratch = TW_NEW(&run->arena, double, rows),
         .order = TW_NEW(&run->arena, int64_t, rows),
+        .restless = TW_NEW(&run->arena, int64_t, rows / RESTLESS),
         .unrest = INFINITY,
         .random = {(uint64_t)run->options->seed},
         .tolerance = fmax(tw_wanted_accuracy(risk), 1e-9),
@@ -353,8 +386,8 @@ static tw_status start(tw_run *run, tw_error *err)
     TW_CHECK(tw_run_evaluate(run, err));
     solver->first_value = run->value;
     solver->first_intercept = risk->intercept ? run->parameters[0] : 0.0;
-    TW_CHECK(tw_dual_rows_init(&solver->rows, risk, run->value > 0.0 ? run->value : 1.0,
-                               &run->arena, err));
+    TW_CHECK(
+        tw_dual_rows_init(&solver->rows, risk, least_reach(risk, run->value), &run->arena, err));
     TW_CHECK(set_up_slots(solver, run, err));
     if (run->warm && run->options->path && tw_loss_is(risk->loss, TW_LOSS_SMOOTH))
         adopt_slopes(solver);

@@ -3,72 +3,101 @@
 #include <math.h>
 
 #include "base/vector.h"
+#include "matrix/kernels.h"
 
 enum { ANCHORED = UINT8_MAX, COMMON = UINT8_MAX - 1 };
 
-typedef struct compaction {
+/* With more entries for each column, a copy would outweigh the coefficients and gain little. */
+enum { MOST_COPIED_DENSITY = 16 };
+
+/* Working through this many entries takes about as long as a fetch from memory. */
+enum { LEAD_ENTRIES = 160, MOST_LEAD = 8 };
+
+typedef struct set_up {
     tw_dual_rows *rows;
     const tw_risk *risk;
     int parts;
-    uint8_t *counts;  /* parts x width, saturating */
-    int32_t *slot_of; /* for each column; -1 for none */
-    int64_t *columns; /* parts x width */
+    int64_t *columns; /* parts x width: room for a row */
     double *values;
-} compaction;
+
+    uint8_t *counts;  /* parts x width, saturating */
+    int64_t *firsts;  /* where each part's entries start in the copy */
+    int32_t *slot_of; /* for each column, its slot plus one; 0 for none */
+} set_up;
 
 static void count_share(void *context, int part, int parts)
 {
-    const compaction *job = context;
+    const set_up *job = context;
     const tw_matrix *x = &job->risk->examples.x;
     const tw_range share = tw_share(x->rows, 1, part, parts);
-    uint8_t *counts = job->counts + part * x->columns;
+    uint8_t *restrict counts = job->counts + part * x->columns;
     int64_t *columns = job->columns + part * x->columns;
+    int64_t total = 0;
 
     for (int64_t i = share.begin; i < share.end; i++) {
         const int64_t entries = tw_matrix_row(x, i, columns, job->values + part * x->columns);
-        job->rows->ends[i] = entries;
+        total += entries;
         for (int64_t e = 0; e < entries; e++)
             counts[columns[e]] += counts[columns[e]] < COMMON;
     }
+    job->firsts[part + 1] = total;
 }
 
-/* A counting sort, by falling count. */
-static tw_status assign_slots(compaction *job, tw_arena *arena, tw_error *err)
+/* Leaves each column's count, or ANCHORED, in the first part's counts. */
+static void merge_counts(const set_up *job)
 {
     const tw_penalty *penalty = &job->risk->objective.penalty;
     const int64_t width = job->risk->width;
+    uint8_t *restrict counts = job->counts;
+
+    for (int part = 1; part < job->parts; part++) {
+        const uint8_t *other = counts + part * width;
+        for (int64_t j = 0; j < width; j++)
+            counts[j] = counts[j] + other[j] < COMMON ? (uint8_t)(counts[j] + other[j]) : COMMON;
+        job->firsts[part + 1] += job->firsts[part];
+    }
+    for (int64_t j = 0; isnan(job->rows->plain_scale) && j < width; j++)
+        if (!tw_penalty_is_smooth(penalty) || tw_element_or(penalty->l2, j, 0.0) == 0.0)
+            counts[j] = ANCHORED;
+    if (job->risk->intercept)
+        counts[0] = ANCHORED;
+}
+
+/* A counting sort, by falling count. */
+static tw_status assign_slots(const set_up *job, tw_arena *arena, tw_error *err)
+{
+    const int64_t width = job->risk->width;
+    const uint8_t *counts = job->counts;
     tw_dual_rows *rows = job->rows;
-    int64_t next[ANCHORED + 1] = {0};
+    int64_t *kept = job->columns, slots = 0;
+    int32_t next[ANCHORED + 1] = {0};
 
     for (int64_t j = 0; j < width; j++) {
-        int64_t count = 0;
-        for (int part = 0; part < job->parts; part++)
-            count += job->counts[part * width + j];
-        job->counts[j] = (uint8_t)(tw_is_plain(penalty, j) ? tw_min(count, COMMON) : ANCHORED);
-        next[job->counts[j]]++;
+        kept[slots] = j;
+        slots += counts[j] >= 2;
     }
+    for (int64_t k = 0; k < slots; k++)
+        next[counts[kept[k]]]++;
+    rows->slots = slots;
     rows->anchored = next[ANCHORED];
-    for (int count = ANCHORED; count >= 2; count--) {
-        rows->slots += next[count];
-        next[count] = rows->slots - next[count];
-    }
-
-    rows->column_of = TW_NEW(arena, int64_t, rows->slots + 1);
-    rows->scale = TW_NEW(arena, double, rows->slots);
+    rows->column_of = TW_NEW(arena, int64_t, rows->anchored);
     TW_CHECK(tw_arena_check(arena, err));
-    for (int64_t j = 0; j < width; j++) {
-        const bool kept = job->counts[j] >= 2;
-        const int64_t slot = next[job->counts[j]]++;
-        job->slot_of[j] = kept ? (int32_t)slot : -1;
-        rows->column_of[kept ? slot : rows->slots] = j;
+
+    for (int32_t count = ANCHORED, taken = 0; count >= 2; count--) {
+        taken += next[count];
+        next[count] = taken - next[count];
     }
-    for (int64_t slot = rows->anchored; slot < rows->slots; slot++)
-        rows->scale[slot] = 1.0 / sqrt(penalty->l2[rows->column_of[slot]]);
+    for (int64_t k = 0; k < slots; k++) {
+        const int32_t slot = next[counts[kept[k]]]++;
+        job->slot_of[kept[k]] = slot + 1;
+        if (slot < rows->anchored)
+            rows->column_of[slot] = kept[k];
+    }
     return TW_OK;
 }
 
 /* A row's squared length over the columns that have a ridge, judged from a few rows. */
-static double usual_length(const compaction *job)
+static double usual_length(const set_up *job)
 {
     enum { PROBES = 64 };
     const tw_matrix *x = &job->risk->examples.x;
@@ -88,18 +117,21 @@ static double usual_length(const compaction *job)
 /*
  * A column without a ridge gets a proximal term in its place. A weak one lets the column move fast
  * but lengthens the rows, which slows everything else. With no ridge anywhere, the rows are made
- * just long enough that one of them can move its own score by a typical error.
+ * just long enough that one of them can move its own score by `least_reach`.
  */
-static void scale_anchored(const compaction *job, double typical_error)
+static tw_status scale_anchored(const set_up *job, double least_reach, tw_arena *arena,
+                                tw_error *err)
 {
     const tw_risk *risk = job->risk;
     const tw_penalty *penalty = &risk->objective.penalty;
-    const tw_dual_rows *rows = job->rows;
+    tw_dual_rows *rows = job->rows;
     const double usual = usual_length(job);
     double *squares = job->values;
     int64_t ridgeless = 0;
 
-    if (rows->anchored == risk->intercept && tw_element_or(penalty->l2, 0, 0.0) == 0.0)
+    rows->scale = TW_NEW(arena, double, rows->anchored);
+    TW_CHECK(tw_arena_check(arena, err));
+    if (rows->anchored == risk->intercept)
         squares[0] = risk->weight_sum;
     else
         tw_pass_sums(&risk->pass, risk->examples.weight, true, squares);
@@ -108,7 +140,7 @@ static void scale_anchored(const compaction *job, double typical_error)
                      squares[rows->column_of[slot]] > 0.0;
 
     const double added =
-        usual > 0.0 ? 0.05 * usual : 1.0 * typical_error * (double)risk->examples.x.rows;
+        usual > 0.0 ? fmax(0.05 * usual, least_reach) : least_reach * (double)risk->examples.x.rows;
     for (int64_t slot = 0; slot < rows->anchored; slot++) {
         const int64_t j = rows->column_of[slot];
         const double l2 = tw_element_or(penalty->l2, j, 0.0);
@@ -117,97 +149,206 @@ static void scale_anchored(const compaction *job, double typical_error)
         else if (squares[j] > 0.0 && !(penalty->held && penalty->held[j]))
             rows->scale[slot] = sqrt(added / (double)ridgeless * risk->weight_sum / squares[j]);
     }
-}
-
-static void copy_share(void *context, int part, int parts)
-{
-    const compaction *job = context;
-    const tw_dual_rows rows = *job->rows;
-    const tw_matrix *x = &job->risk->examples.x;
-    const double *l2 = job->risk->objective.penalty.l2;
-    const tw_range share = tw_share(x->rows, 1, part, parts);
-    int64_t *columns = job->columns + part * x->columns;
-    double *values = job->values + part * x->columns;
-
-    for (int64_t i = share.begin; i < share.end; i++) {
-        const int64_t entries = tw_matrix_row(x, i, columns, values);
-        int64_t end = rows.starts[i];
-        int64_t left_out = 0;
-        for (int64_t e = 0; e < entries; e++) { /* splits the entries two ways, without a branch */
-            const int32_t slot = job->slot_of[columns[e]];
-            rows.slot[end] = slot;
-            rows.value[end] = values[left_out] = values[e];
-            columns[left_out] = columns[e];
-            end += slot >= 0;
-            left_out += slot < 0;
-        }
-        rows.ends[i] = end;
-
-        double solitary = 0.0;
-        for (int64_t e = 0; e < left_out; e++) {
-            rows.slot[end + e] = (int32_t)columns[e];
-            rows.value[end + e] = values[e] / l2[columns[e]];
-            solitary += values[e] * rows.value[end + e];
-        }
-        double length = solitary;
-        for (int64_t at = rows.starts[i]; at < end; at++) {
-            rows.value[at] *= rows.scale[rows.slot[at]];
-            length += rows.value[at] * rows.value[at];
-        }
-        rows.solitary[i] = solitary;
-        rows.length[i] = length;
-    }
-}
-
-static tw_status compact(compaction *job, double typical_error, tw_arena *arena, tw_error *err)
-{
-    tw_dual_rows *rows = job->rows;
-    const int64_t count = job->risk->examples.x.rows;
-    int64_t entries = 0;
-
-    if (job->risk->width > INT32_MAX)
-        return TW_FAIL(err, TW_ERROR_DATA, "this fit takes at most %d columns", INT32_MAX);
-    tw_parallel(job->parts, count_share, job);
-    for (int64_t i = 0; i < count; i++) {
-        rows->starts[i] = entries;
-        entries += rows->ends[i];
-    }
-    rows->starts[count] = entries;
-    rows->slot = TW_NEW(arena, int32_t, entries);
-    rows->value = TW_NEW(arena, double, entries);
-    TW_CHECK(assign_slots(job, arena, err));
-    scale_anchored(job, typical_error);
-    tw_parallel(job->parts, copy_share, job);
     return TW_OK;
 }
 
-tw_status tw_dual_rows_init(tw_dual_rows *rows, const tw_risk *risk, double typical_error,
+static void scale_row(const set_up *job, int64_t entries, const int64_t *columns, double *values)
+{
+    const tw_dual_rows *rows = job->rows;
+    const double *l2 = job->risk->objective.penalty.l2;
+
+    if (!isnan(rows->plain_scale)) {
+        tw_scale(entries, rows->plain_scale, values);
+        if (job->risk->intercept)
+            values[0] = rows->scale[0];
+        return;
+    }
+    for (int64_t e = 0; e < entries; e++)
+        values[e] *= job->counts[columns[e]] == ANCHORED ? rows->scale[job->slot_of[columns[e]] - 1]
+                                                         : 1.0 / sqrt(l2[columns[e]]);
+}
+
+/* Measures the rows, and copies them if there is to be a copy. */
+static void read_share(void *context, int part, int parts)
+{
+    const set_up *job = context;
+    const tw_dual_rows rows = *job->rows;
+    const tw_matrix *x = &job->risk->examples.x;
+    const tw_range share = tw_share(x->rows, 1, part, parts);
+    const int32_t *slot_of = job->slot_of;
+    int64_t *columns = job->columns + part * x->columns;
+    double *values = job->values + part * x->columns;
+    int64_t end = rows.ranges ? job->firsts[part] : 0;
+
+    for (int64_t i = share.begin; i < share.end; i++) {
+        const int64_t entries = tw_matrix_row(x, i, columns, values), begin = end;
+        scale_row(job, entries, columns, values);
+        rows.length[i] = tw_dot(entries, values, values);
+        if (!rows.ranges)
+            continue;
+
+        /* Two loops, so that no store's address waits on a cache miss. */
+        for (int64_t e = 0; e < entries; e++)
+            columns[e] = slot_of[columns[e]];
+        for (int64_t e = 0; e < entries; e++) {
+            rows.slot[end] = (int32_t)columns[e] - 1;
+            rows.value[end] = values[e];
+            end += columns[e] > 0;
+        }
+        rows.ranges[i] = (tw_range){begin, end};
+        if (end - begin < entries)
+            rows.solitary[i] =
+                rows.length[i] - tw_dot(end - begin, rows.value + begin, rows.value + begin);
+    }
+}
+
+static tw_status plan_copy(set_up *job, tw_arena *arena, tw_arena *scratch, tw_error *err)
+{
+    tw_dual_rows *rows = job->rows;
+    const int64_t width = job->risk->width;
+
+    if (width >= INT32_MAX)
+        return TW_FAIL(err, TW_ERROR_DATA, "this fit takes fewer than %d columns", INT32_MAX);
+    job->counts = TW_NEW(scratch, uint8_t, job->parts * width);
+    job->firsts = TW_NEW(scratch, int64_t, job->parts + 1);
+    job->slot_of = TW_NEW(scratch, int32_t, width);
+    TW_CHECK(tw_arena_check(scratch, err));
+
+    tw_parallel(job->parts, count_share, job);
+    merge_counts(job);
+    rows->ranges = TW_NEW(arena, tw_range, job->risk->examples.x.rows);
+    rows->slot = TW_NEW(arena, int32_t, job->firsts[job->parts]);
+    rows->value = TW_NEW(arena, double, job->firsts[job->parts]);
+    return assign_slots(job, arena, err);
+}
+
+static double plain_scale(const tw_risk *risk)
+{
+    const tw_penalty *penalty = &risk->objective.penalty;
+    const double l2 = tw_risk_common_strength(risk, penalty->l2);
+    return tw_penalty_is_smooth(penalty) && l2 > 0.0 ? 1.0 / sqrt(l2) : NAN;
+}
+
+static bool suits_reading_in_place(const tw_dual_rows *rows)
+{
+    const tw_matrix *x = &rows->risk->examples.x;
+
+    for (int64_t b = 0; b < x->block_count; b++)
+        if (x->blocks[b].kind != TW_BLOCK_ONES && x->blocks[b].kind != TW_BLOCK_ROWS &&
+            x->blocks[b].kind != TW_BLOCK_CSR)
+            return false;
+    return !isnan(rows->plain_scale) && tw_matrix_entries(x) > MOST_COPIED_DENSITY * x->columns;
+}
+
+tw_status tw_dual_rows_init(tw_dual_rows *rows, const tw_risk *risk, double least_reach,
                             tw_arena *arena, tw_error *err)
 {
     tw_status status = TW_OK;
     tw_arena scratch = {0};
-    const int64_t count = risk->examples.x.rows;
+    const tw_matrix *x = &risk->examples.x;
     const int parts = risk->pass.parts;
-    compaction job = {
-        .rows = rows,
-        .risk = risk,
-        .parts = parts,
-        .counts = TW_NEW(&scratch, uint8_t, parts * risk->width),
-        .slot_of = TW_NEW(&scratch, int32_t, risk->width),
-        .columns = TW_NEW(&scratch, int64_t, parts * risk->width),
-        .values = TW_NEW(&scratch, double, parts * risk->width),
-    };
+    set_up job = {.rows = rows,
+                  .risk = risk,
+                  .parts = parts,
+                  .columns = TW_NEW(&scratch, int64_t, parts * risk->width),
+                  .values = TW_NEW(&scratch, double, parts * risk->width)};
 
     *rows = (tw_dual_rows){
-        .starts = TW_NEW(arena, int64_t, count + 1),
-        .ends = TW_NEW(arena, int64_t, count),
-        .length = TW_NEW(arena, double, count),
-        .solitary = TW_NEW(arena, double, count),
+        .risk = risk,
+        .slots = risk->width,
+        .anchored = risk->intercept,
+        .column_of = TW_NEW(arena, int64_t, 1),
+        .plain_scale = plain_scale(risk),
+        .length = TW_NEW(arena, double, x->rows),
+        .solitary = TW_NEW(arena, double, x->rows),
+        .lead = tw_min(1 + LEAD_ENTRIES * x->rows / (tw_matrix_entries(x) + 1), MOST_LEAD),
     };
     TW_TRY(tw_arena_check(&scratch, err));
     TW_TRY(tw_arena_check(arena, err));
-    TW_TRY(compact(&job, typical_error, arena, err));
+    if (!suits_reading_in_place(rows))
+        TW_TRY(plan_copy(&job, arena, &scratch, err));
+    TW_TRY(scale_anchored(&job, least_reach, arena, err));
+    tw_parallel(parts, read_share, &job);
 done:
     tw_arena_free(&scratch);
     return status;
+}
+
+static tw_entries copied_entries(const tw_dual_rows *rows)
+{
+    return (tw_entries){rows->value, rows->slot, TW_FLOAT64, TW_INT32};
+}
+
+/* The fetches are spread among the arithmetic, which they would hold up if they came at once. */
+static double copied_dot(const tw_dual_rows *rows, tw_range own, tw_range upcoming,
+                         const double *slots)
+{
+    enum { PIECE = 8 };
+    const tw_entries e = copied_entries(rows);
+    vgroup sums[2] = {{0}};
+
+    for (; own.begin + PIECE <= own.end; own.begin += PIECE, upcoming.begin += PIECE) {
+        __builtin_prefetch(rows->value + upcoming.begin);
+        __builtin_prefetch(rows->slot + upcoming.begin);
+        TW_UNROLL
+        for (int at = 0; at < PIECE; at += TW_GROUP_SIZE)
+            sums[at >= PIECE / 2] +=
+                tw_group_values(e, own.begin + at, false) * tw_group_load(e, own.begin + at, slots);
+    }
+    tw_prefetch_entries(e, upcoming);
+    return tw_group_sum(sums[0] + sums[1]) + tw_gather(e, own, slots);
+}
+
+double tw_dual_rows_dot(const tw_dual_rows *rows, int64_t row, int64_t upcoming,
+                        const double *slots)
+{
+    if (rows->ranges)
+        return copied_dot(rows, rows->ranges[row], rows->ranges[upcoming], slots);
+
+    const tw_matrix *x = &rows->risk->examples.x;
+    double dot = 0.0;
+    tw_product product = {.rows = {row, row + 1},
+                          .ahead = upcoming - row,
+                          .outputs = 1,
+                          .in = slots + rows->anchored,
+                          .out = &dot};
+    for (const tw_block *block = x->blocks + rows->anchored; block < x->blocks + x->block_count;
+         product.in += block++->columns) {
+        if (block->kind == TW_BLOCK_CSR)
+            tw_prefetch_entries(tw_entries_of(block), tw_row_range(block, upcoming));
+        tw_kernels_of(block)->scores(block, &product);
+    }
+    return rows->plain_scale * dot + (rows->anchored ? rows->scale[0] * slots[0] : 0.0);
+}
+
+void tw_dual_rows_add(const tw_dual_rows *rows, int64_t row, double multiple, double *slots)
+{
+    if (rows->ranges) {
+        tw_scatter(copied_entries(rows), rows->ranges[row], multiple, false, slots);
+        return;
+    }
+
+    const tw_matrix *x = &rows->risk->examples.x;
+    tw_product product = {.rows = {row, row + 1},
+                          .outputs = 1,
+                          .in = &(double){multiple * rows->plain_scale},
+                          .out = slots + rows->anchored};
+    for (const tw_block *block = x->blocks + rows->anchored; block < x->blocks + x->block_count;
+         product.out += block++->columns)
+        tw_kernels_of(block)->accumulate(block, &product);
+    if (rows->anchored)
+        slots[0] += multiple * rows->scale[0];
+}
+
+void tw_dual_rows_prefetch(const tw_dual_rows *rows, int64_t row)
+{
+    const tw_matrix *x = &rows->risk->examples.x;
+    const tw_block *last = x->blocks + x->block_count - 1;
+
+    __builtin_prefetch(rows->length + row);
+    __builtin_prefetch(rows->solitary + row);
+    if (rows->ranges)
+        __builtin_prefetch(rows->ranges + row);
+    else if (last->kind == TW_BLOCK_CSR)
+        __builtin_prefetch((const char *)last->starts + row * tw_index_size(last->index_type));
 }

@@ -1,36 +1,48 @@
-/* The rows as dual coordinate ascent wants them: compact, and scaled so that every ridge is 1. */
+/* The rows as dual coordinate ascent wants them: one at a time, scaled so that every ridge is 1. */
 #ifndef TW_SOLVER_DUAL_ROWS_H
 #define TW_SOLVER_DUAL_ROWS_H
 
+#include "matrix/scatter.h"
 #include "objective/risk.h"
 
 /*
- * A column with a ridge alone that occurs in one row only, as most words of a text do, is left out:
- * all it does is add to that row's `solitary` length. The others get slots, the commonest first.
+ * Each column has a slot, which holds its coefficient over its scale. A column is plain if it has a
+ * ridge and nothing else; the others, and the intercept, are anchored, and have the first slots.
+ *
+ * Where most columns are rare, as the words of a text are, the rows are copied: the commonest
+ * columns then share the cache, and a plain one that occurs in one row only gets no slot, since all
+ * it does is add to that row's `solitary` length. Else they are read in place, if they can be.
  */
 typedef struct tw_dual_rows {
-    int64_t slots;
-    int64_t anchored;   /* the first slots: columns that are not plain */
-    int64_t *column_of; /* for each slot */
-    double *scale;      /* for each slot: a coefficient is this times the slot's value */
+    const tw_risk *risk;
+    int64_t slots, anchored;
+    int64_t *column_of; /* for each anchored slot */
+    double *scale;      /* the same */
+    double plain_scale; /* NaN unless all the coefficients are plain, and alike */
 
-    /* Row i runs from starts[i] to ends[i]. From there to the next row come its solitary columns,
-     * by their own numbers, with the multiples of its pull that are their coefficients. */
-    int64_t *starts, *ends;
+    double *length;   /* each row's squared length, over all its columns */
+    double *solitary; /* the part of that which has no slot */
+    int64_t lead;     /* how many rows ahead to prefetch */
+
+    tw_range *ranges; /* of the copy; NULL if there is none */
     int32_t *slot;
     double *value;
-    double *length;   /* each row's squared length, over all its columns */
-    double *solitary; /* the part of that which is left out */
 } tw_dual_rows;
 
-/* Whether a column has a ridge and nothing else. */
-static inline bool tw_is_plain(const tw_penalty *penalty, int64_t column)
-{
-    return tw_penalty_is_smooth(penalty) && tw_element_or(penalty->l2, column, 0.0) > 0.0;
-}
-
-/* `typical_error` is how far a score may be from its kink; it matters only without any ridge. */
-tw_status tw_dual_rows_init(tw_dual_rows *rows, const tw_risk *risk, double typical_error,
+/*
+ * The columns without a ridge together add at least `least_reach` to a row's squared length, which
+ * is how far an epoch moves the scores for each unit of mean slope.
+ */
+tw_status tw_dual_rows_init(tw_dual_rows *rows, const tw_risk *risk, double least_reach,
                             tw_arena *arena, tw_error *err);
+
+/* A row's dot product with the slots. Meanwhile it fetches the entries of the row `upcoming`. */
+double tw_dual_rows_dot(const tw_dual_rows *rows, int64_t row, int64_t upcoming,
+                        const double *slots);
+
+void tw_dual_rows_add(const tw_dual_rows *rows, int64_t row, double multiple, double *slots);
+
+/* Fetches what must be known of a row before its entries can be. */
+void tw_dual_rows_prefetch(const tw_dual_rows *rows, int64_t row);
 
 #endif

@@ -8,7 +8,7 @@ static const double LEAST_SHRINKAGE = 1e-20;
 enum { STRETCH = 128 };
 
 /* Shuffled rows are all cache misses. A row's place is fetched first, and later its entries. */
-enum { PLACES_AHEAD = 32, ENTRIES_AHEAD = 10, CACHE_LINE = 64, MOST_PREFETCHED = 2048 /* bytes */ };
+enum { PLACES_AHEAD = 32, ENTRIES_AHEAD = 10 };
 
 /* Every call passes constants for all but the pointers, to get a loop of its own. */
 typedef struct layout {
@@ -26,22 +26,10 @@ TW_INLINE tw_range entries_of(layout x, int64_t row)
     return (tw_range){row * x.row_stride, row * x.row_stride + x.columns};
 }
 
-TW_INLINE void prefetch_range(const void *array, tw_range range, int64_t size)
-{
-    const char *bytes = (const char *)array + range.begin * size;
-    const int64_t length = tw_min((range.end - range.begin) * size, MOST_PREFETCHED);
-
-    for (int64_t at = 0; at < length; at += (int64_t)2 * CACHE_LINE) {
-        __builtin_prefetch(bytes + at);
-        __builtin_prefetch(bytes + tw_min(at + CACHE_LINE, length - 1));
-    }
-    __builtin_prefetch(bytes + length - 1);
-}
-
 TW_INLINE void prefetch(layout x, const tw_examples *examples, int64_t far, int64_t near)
 {
-    const int64_t value_size = x.entries.type == TW_FLOAT32 ? 4 : 8;
-    const int64_t index_size = x.entries.index_type == TW_INT32 ? 4 : 8;
+    const size_t value_size = tw_real_size(x.entries.type);
+    const size_t index_size = tw_index_size(x.entries.index_type);
 
     __builtin_prefetch(examples->y + far);
     if (examples->weight)
@@ -50,9 +38,9 @@ TW_INLINE void prefetch(layout x, const tw_examples *examples, int64_t far, int6
         __builtin_prefetch(examples->offset + far);
     __builtin_prefetch(x.sparse ? (const char *)x.starts + far * index_size
                                 : (const char *)x.entries.values + far * x.row_stride * value_size);
-    prefetch_range(x.entries.values, entries_of(x, near), value_size);
+    tw_prefetch_range(x.entries.values, entries_of(x, near), value_size);
     if (x.sparse)
-        prefetch_range(x.entries.indices, entries_of(x, near), index_size);
+        tw_prefetch_range(x.entries.indices, entries_of(x, near), index_size);
 }
 
 TW_INLINE vreal dense_at(layout x, int64_t at)
