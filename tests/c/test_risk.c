@@ -83,6 +83,7 @@ static void for_each_loss(void (*check)(problem *))
                                    &(tw_risk_request){.examples = &p.examples,
                                                       .loss = &p.loss,
                                                       .options = tw_options_or_defaults(NULL),
+                                                      .intercept = trial % 6 >= 3,
                                                       .keeps_rows = true},
                                    &err));
             p.at = random_normals(&random, p.risk.objective.size, &p.arena);
@@ -116,9 +117,11 @@ static void check_value(problem *p)
 
     for (int64_t i = 0; i < p->m.x.rows; i++) {
         double z[3] = {0};
-        for (int64_t k = 0; k < p->loss.outputs; k++)
-            z[k] = tw_element_or(p->examples.offset, i, 0.0) +
-                   tw_dot(columns, p->m.plain + i * columns, p->at + k * columns);
+        for (int64_t k = 0; k < p->loss.outputs; k++) {
+            const double *own = p->at + k * p->risk.width;
+            z[k] = tw_element_or(p->examples.offset, i, 0.0) + (p->risk.intercept ? own[0] : 0.0) +
+                   tw_dot(columns, p->m.plain + i * columns, own + p->risk.intercept);
+        }
         total += tw_element_or(p->examples.weight, i, 1.0) *
                  formula(p->loss.type->name, p->examples.y[i], z);
         weights += tw_element_or(p->examples.weight, i, 1.0);
@@ -161,7 +164,8 @@ static void check_hessian(problem *p)
     assert_ok(tw_risk_hessian_diagonal(&p->risk, diagonal, &err));
     assert_ok(tw_risk_hessian_border(&p->risk, border, &err));
     for (int64_t j = 0; j < size; j++) {
-        assert_close(border[j], hessian[j * size + j - j % p->risk.width], 1e-11);
+        if (p->risk.intercept)
+            assert_close(border[j], hessian[j * size + j - j % p->risk.width], 1e-11);
         assert_close(product[j], (ahead[j] - behind[j]) / (2.0 * STEP), 1e-7);
         assert_close(tw_dot(size, hessian + j * size, p->direction), product[j], 1e-11);
         assert_close(diagonal[j], hessian[j * size + j], 1e-11);
@@ -205,14 +209,17 @@ static void check_ranks(problem *p)
     const int64_t size = p->risk.objective.size;
     const double *alone = probe(p, 0.0);
     const double weight_sum = p->risk.weight_sum;
+    const bool intercept = p->risk.intercept;
     int reductions = 0;
     const tw_communicator pair = {.size = 2, .allreduce = add_twin, .context = &reductions};
     tw_cluster cluster;
 
     tw_risk_free(&p->risk);
     p->examples.x.cluster = tw_cluster_join(&cluster, &pair);
-    assert_ok(tw_risk_init(&p->risk, &(tw_risk_request){.examples = &p->examples, .loss = &p->loss},
-                           &err));
+    assert_ok(tw_risk_init(
+        &p->risk,
+        &(tw_risk_request){.examples = &p->examples, .loss = &p->loss, .intercept = intercept},
+        &err));
     assert_close(p->risk.weight_sum, 2.0 * weight_sum, 0.0);
 
     reductions = 0;
