@@ -10,6 +10,7 @@
 
 typedef struct tw_vector_kernels {
     double (*dot)(int64_t size, const double *a, const double *b);
+    double (*weighted_square)(int64_t size, const double *weights, const double *a);
     double (*sum)(int64_t size, const double *a);
     void (*add_scaled)(int64_t size, const double *a, double scale, const double *b, double *out);
 } tw_vector_kernels;
@@ -19,6 +20,11 @@ TW_DECLARE_VARIANTS(const tw_vector_kernels, tw_vector);
 static inline double tw_dot(int64_t size, const double *a, const double *b)
 {
     return TW_PICK(tw_vector)->dot(size, a, b);
+}
+
+static inline double tw_weighted_square(int64_t size, const double *weights, const double *a)
+{
+    return TW_PICK(tw_vector)->weighted_square(size, weights, a);
 }
 
 static inline double tw_sum(int64_t size, const double *a)

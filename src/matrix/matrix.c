@@ -1,5 +1,7 @@
 #include "matrix/matrix.h"
 
+#include "matrix/scatter.h"
+
 static bool is_compressed(const tw_block *block)
 {
     return block->kind == TW_BLOCK_CSR || block->kind == TW_BLOCK_CSC;
@@ -99,6 +101,33 @@ tw_status tw_matrix_by_rows(const tw_matrix *x, tw_arena *arena, tw_matrix *by_r
     return TW_OK;
 }
 
+int64_t tw_longest_row(const tw_matrix *x)
+{
+    int64_t longest = 0;
+
+    for (const tw_block *block = x->blocks; block < x->blocks + x->block_count; block++) {
+        int64_t most = tw_block_is_dense(block) ? block->columns : block->kind != TW_BLOCK_CSR;
+        for (int64_t i = 0; block->kind == TW_BLOCK_CSR && i < x->rows; i++)
+            most = tw_max(most, tw_row_range(block, i).end - tw_row_range(block, i).begin);
+        longest += most;
+    }
+    return longest;
+}
+
+static int64_t list_compressed(const tw_block *block, int64_t row, int64_t first,
+                               int64_t *restrict columns, double *restrict values)
+{
+    const tw_entries e = tw_entries_of(block);
+    const tw_range range = tw_row_range(block, row);
+    const int64_t count = range.end - range.begin;
+
+    for (int64_t k = 0; k < count; k++)
+        columns[k] = first + tw_index_at(e.indices, e.index_type, range.begin + k);
+    for (int64_t k = 0; values && k < count; k++)
+        values[k] = tw_real_at(e.values, e.type, range.begin + k);
+    return count;
+}
+
 int64_t tw_matrix_row(const tw_matrix *x, int64_t row, int64_t *columns, double *values)
 {
     int64_t count = 0;
@@ -106,19 +135,18 @@ int64_t tw_matrix_row(const tw_matrix *x, int64_t row, int64_t *columns, double 
     for (int64_t b = 0, first = 0; b < x->block_count; first += x->blocks[b++].columns) {
         const tw_block *block = &x->blocks[b];
         if (block->kind == TW_BLOCK_CSR) {
-            const int64_t end = tw_index_at(block->starts, block->index_type, row + 1);
-            for (int64_t at = tw_index_at(block->starts, block->index_type, row); at < end; at++) {
-                columns[count] = first + tw_index_at(block->indices, block->index_type, at);
-                values[count++] = tw_real_at(block->values, block->type, at);
-            }
+            count +=
+                list_compressed(block, row, first, columns + count, values ? values + count : NULL);
         } else if (block->kind != TW_BLOCK_CODES) {
-            for (int64_t j = 0; j < block->columns; j++) {
+            for (int64_t j = 0; j < block->columns; j++, count++) {
                 columns[count] = first + j;
-                values[count++] = block->kind == TW_BLOCK_ONES ? 1.0 : tw_dense_at(block, row, j);
+                if (values)
+                    values[count] = block->kind == TW_BLOCK_ONES ? 1.0 : tw_dense_at(block, row, j);
             }
         } else if (block->codes[row] >= 0) {
-            columns[count] = first + block->codes[row];
-            values[count++] = block->values ? ((const double *)block->values)[row] : 1.0;
+            if (values)
+                values[count] = block->values ? ((const double *)block->values)[row] : 1.0;
+            columns[count++] = first + block->codes[row];
         }
     }
     return count;

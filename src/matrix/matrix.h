@@ -101,7 +101,10 @@ tw_status tw_matrix_by_rows(const tw_matrix *x, tw_arena *arena, tw_matrix *by_r
 tw_status tw_matrix_view(const tw_matrix *x, bool intercept, const double *centre, tw_arena *arena,
                          tw_matrix *view, tw_error *err);
 
-/* Lists a row's stored values and their columns, and returns how many: at most x->columns. */
+/* No row stores more values than this. */
+int64_t tw_longest_row(const tw_matrix *x);
+
+/* Lists a row's columns, and their values unless that is NULL. Returns how many there are. */
 int64_t tw_matrix_row(const tw_matrix *x, int64_t row, int64_t *columns, double *values);
 
 /* scores[i * outputs + k] = intercept[k] + row i . coef[k * x->columns ...], on all threads. */

@@ -159,6 +159,14 @@ static tw_status change_basis(tw_linear *linear, tw_linear_request *request, tw_
     return tw_arena_check(&linear->arena, err);
 }
 
+static bool has_dense_block(const tw_matrix *x)
+{
+    for (int64_t b = 0; b < x->block_count; b++)
+        if (tw_block_is_dense(&x->blocks[b]))
+            return true;
+    return false;
+}
+
 static tw_status open_risk(tw_linear *linear, const tw_linear_request *request, tw_error *err)
 {
     const tw_options *options = request->options;
@@ -166,10 +174,12 @@ static tw_status open_risk(tw_linear *linear, const tw_linear_request *request, 
     const bool intercept = !options->no_intercept;
     const bool rescaled = request->coordinates == TW_COORDINATES_STANDARDISED;
     const bool optimising = request->coordinates == TW_COORDINATES_CENTRED;
-    const bool centred = rescaled || (optimising && isnan(options->intercept_scale));
+    const bool centred = rescaled || (optimising && isnan(options->intercept_scale) &&
+                                      has_dense_block(&request->examples->x));
 
     linear->optimising = optimising;
-    double *centre = TW_NEW(&linear->arena, double, features);
+    double *centre =
+        centred || request->standardize ? TW_NEW(&linear->arena, double, features) : NULL;
     double *spread =
         request->standardize || rescaled ? TW_NEW(&linear->arena, double, features) : NULL;
     TW_CHECK(tw_arena_check(&linear->arena, err));

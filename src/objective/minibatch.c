@@ -7,31 +7,15 @@
 /* Past this many values in a row, a full tile would crowd the weights out of cache. */
 enum { LONG_ROW = 64 };
 
-static int64_t most_entries(const tw_block *block, int64_t rows)
-{
-    if (block->kind != TW_BLOCK_CSR)
-        return block->kind == TW_BLOCK_CODES ? 1 : block->columns;
-
-    int64_t most = 0;
-    for (int64_t i = 0; i < rows; i++)
-        most = tw_max(most, tw_index_at(block->starts, block->index_type, i + 1) -
-                                tw_index_at(block->starts, block->index_type, i));
-    return most;
-}
-
 tw_status tw_minibatch_init(tw_minibatch *batch, const tw_risk *risk, tw_arena *arena,
                             tw_error *err)
 {
     const tw_matrix *x = &risk->examples.x;
-    int64_t longest = 0;
-
-    for (int64_t b = 0; b < x->block_count; b++)
-        longest += most_entries(&x->blocks[b], x->rows);
 
     /* Vector arithmetic on zeros beats indexing until most are zeros. Centring leaves none. */
     const bool sparse = !risk->unapplied && x->columns > LONG_ROW &&
                         x->columns * x->rows > 4 * tw_matrix_entries(x);
-    const int64_t stride = sparse ? longest : tw_round_up(x->columns, TW_MAX_LANES);
+    const int64_t stride = sparse ? tw_longest_row(x) : tw_round_up(x->columns, TW_MAX_LANES);
     const int64_t capacity = stride > LONG_ROW ? TW_MINIBATCH_ROWS / 2 : TW_MINIBATCH_ROWS;
     *batch = (tw_minibatch){
         .kernels = TW_PICK(tw_minibatch),

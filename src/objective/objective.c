@@ -6,9 +6,7 @@
 
 double tw_penalty_value(const tw_penalty *penalty, int64_t size, const double *parameters)
 {
-    double value = 0.0;
-    for (int64_t j = 0; penalty->l2 && j < size; j++)
-        value += 0.5 * penalty->l2[j] * parameters[j] * parameters[j];
+    double value = penalty->l2 ? 0.5 * tw_weighted_square(size, penalty->l2, parameters) : 0.0;
     for (int64_t j = 0; penalty->l1 && j < size; j++)
         value += penalty->l1[j] * fabs(parameters[j]);
     return value;

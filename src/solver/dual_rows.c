@@ -16,8 +16,10 @@ enum { LEAD_ENTRIES = 160, MOST_LEAD = 8 };
 typedef struct set_up {
     tw_dual_rows *rows;
     const tw_risk *risk;
+    tw_arena *scratch;
     int parts;
-    int64_t *columns; /* parts x width: room for a row */
+    int64_t room;     /* for a row */
+    int64_t *columns; /* parts x room */
     double *values;
 
     uint8_t *counts;  /* parts x width, saturating */
@@ -31,11 +33,11 @@ static void count_share(void *context, int part, int parts)
     const tw_matrix *x = &job->risk->examples.x;
     const tw_range share = tw_share(x->rows, 1, part, parts);
     uint8_t *restrict counts = job->counts + part * x->columns;
-    int64_t *columns = job->columns + part * x->columns;
+    int64_t *columns = job->columns + part * job->room;
     int64_t total = 0;
 
     for (int64_t i = share.begin; i < share.end; i++) {
-        const int64_t entries = tw_matrix_row(x, i, columns, job->values + part * x->columns);
+        const int64_t entries = tw_matrix_row(x, i, columns, NULL);
         total += entries;
         for (int64_t e = 0; e < entries; e++)
             counts[columns[e]] += counts[columns[e]] < COMMON;
@@ -69,11 +71,13 @@ static tw_status assign_slots(const set_up *job, tw_arena *arena, tw_error *err)
     const int64_t width = job->risk->width;
     const uint8_t *counts = job->counts;
     tw_dual_rows *rows = job->rows;
-    int64_t *kept = job->columns, slots = 0;
+    int32_t *kept = TW_NEW(job->scratch, int32_t, width);
     int32_t next[ANCHORED + 1] = {0};
+    int64_t slots = 0;
 
+    TW_CHECK(tw_arena_check(job->scratch, err));
     for (int64_t j = 0; j < width; j++) {
-        kept[slots] = j;
+        kept[slots] = (int32_t)j;
         slots += counts[j] >= 2;
     }
     for (int64_t k = 0; k < slots; k++)
@@ -126,12 +130,14 @@ static tw_status scale_anchored(const set_up *job, double least_reach, tw_arena 
     const tw_penalty *penalty = &risk->objective.penalty;
     tw_dual_rows *rows = job->rows;
     const double usual = usual_length(job);
-    double *squares = job->values;
+    const bool only_intercept = rows->anchored == risk->intercept;
+    double *squares = TW_NEW(job->scratch, double, only_intercept ? 1 : risk->width);
     int64_t ridgeless = 0;
 
     rows->scale = TW_NEW(arena, double, rows->anchored);
     TW_CHECK(tw_arena_check(arena, err));
-    if (rows->anchored == risk->intercept)
+    TW_CHECK(tw_arena_check(job->scratch, err));
+    if (only_intercept)
         squares[0] = risk->weight_sum;
     else
         tw_pass_sums(&risk->pass, risk->examples.weight, true, squares);
@@ -176,8 +182,8 @@ static void read_share(void *context, int part, int parts)
     const tw_matrix *x = &job->risk->examples.x;
     const tw_range share = tw_share(x->rows, 1, part, parts);
     const int32_t *slot_of = job->slot_of;
-    int64_t *columns = job->columns + part * x->columns;
-    double *values = job->values + part * x->columns;
+    int64_t *columns = job->columns + part * job->room;
+    double *values = job->values + part * job->room;
     int64_t end = rows.ranges ? job->firsts[part] : 0;
 
     for (int64_t i = share.begin; i < share.end; i++) {
@@ -202,8 +208,9 @@ static void read_share(void *context, int part, int parts)
     }
 }
 
-static tw_status plan_copy(set_up *job, tw_arena *arena, tw_arena *scratch, tw_error *err)
+static tw_status plan_copy(set_up *job, tw_arena *arena, tw_error *err)
 {
+    tw_arena *scratch = job->scratch;
     tw_dual_rows *rows = job->rows;
     const int64_t width = job->risk->width;
 
@@ -247,11 +254,14 @@ tw_status tw_dual_rows_init(tw_dual_rows *rows, const tw_risk *risk, double leas
     tw_arena scratch = {0};
     const tw_matrix *x = &risk->examples.x;
     const int parts = risk->pass.parts;
+    const int64_t room = tw_longest_row(x) + TW_MAX_LANES;
     set_up job = {.rows = rows,
+                  .scratch = &scratch,
+                  .room = room,
                   .risk = risk,
                   .parts = parts,
-                  .columns = TW_NEW(&scratch, int64_t, parts * risk->width),
-                  .values = TW_NEW(&scratch, double, parts * risk->width)};
+                  .columns = TW_NEW(&scratch, int64_t, (parts * room)),
+                  .values = TW_NEW(&scratch, double, (parts * room))};
 
     *rows = (tw_dual_rows){
         .risk = risk,
@@ -266,7 +276,7 @@ tw_status tw_dual_rows_init(tw_dual_rows *rows, const tw_risk *risk, double leas
     TW_TRY(tw_arena_check(&scratch, err));
     TW_TRY(tw_arena_check(arena, err));
     if (!suits_reading_in_place(rows))
-        TW_TRY(plan_copy(&job, arena, &scratch, err));
+        TW_TRY(plan_copy(&job, arena, err));
     TW_TRY(scale_anchored(&job, least_reach, arena, err));
     tw_parallel(parts, read_share, &job);
 done:
@@ -288,8 +298,8 @@ static double copied_dot(const tw_dual_rows *rows, tw_range own, tw_range upcomi
     vgroup sums[2] = {{0}};
 
     for (; own.begin + PIECE <= own.end; own.begin += PIECE, upcoming.begin += PIECE) {
-        __builtin_prefetch(rows->value + upcoming.begin);
-        __builtin_prefetch(rows->slot + upcoming.begin);
+        __builtin_prefetch(rows->value + upcoming.begin, 0, 0);
+        __builtin_prefetch(rows->slot + upcoming.begin, 0, 0);
         TW_UNROLL
         for (int at = 0; at < PIECE; at += TW_GROUP_SIZE)
             sums[at >= PIECE / 2] +=
