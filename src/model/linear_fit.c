@@ -164,6 +164,7 @@ static tw_status fit_to_optimum(tw_fitting *fitting, tw_separation *separation, 
     tw_linear *linear = &fitting->linear;
     tw_model *model = fitting->model;
     const bool unpenalised = is_unpenalised(linear);
+    const bool may_separate = tw_may_separate(linear);
     const tw_solver *solver = NULL;
     tw_triangle relations = {0};
     tw_tracer tracer = {.values_only = linear->basis.given != NULL};
@@ -175,9 +176,9 @@ static tw_status fit_to_optimum(tw_fitting *fitting, tw_separation *separation, 
     TW_TRY(tw_choose_solver(&linear->risk, fitting->options.method, &solver, err));
     if (unpenalised)
         TW_TRY(check_columns(fitting, &relations, err));
-    if (tw_may_separate(linear))
+    if (may_separate)
         tw_run_observe(&run, tw_separation_observer(separation));
-    if (tw_may_separate(linear) && unpenalised && !fitting->options.as_given)
+    if (may_separate && unpenalised && !fitting->options.as_given)
         TW_TRY(tw_find_lone_separators(separation, err));
     if (fitting->loss.state)
         tw_run_observe(&run, (tw_observer){watch_for_escape, NULL});

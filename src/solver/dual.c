@@ -358,6 +358,22 @@ static double least_reach(const tw_risk *risk, double value)
     return tw_loss_is(risk->loss, TW_LOSS_SMOOTH) ? 20.0 : value > 0.0 ? value : 1.0;
 }
 
+static bool is_flat(const tw_risk *risk, const double *parameters)
+{
+    for (int64_t j = risk->intercept; j < risk->width; j++)
+        if (parameters[j] != 0.0)
+            return false;
+    return true;
+}
+
+/* The risk, and the curvatures, where all that scores is the intercept. It needs no pass. */
+static double flat_value(const tw_risk *risk, double intercept)
+{
+    for (int64_t i = 0; i < risk->examples.x.rows; i++)
+        risk->scores[i] = intercept + tw_element_or(risk->examples.offset, i, 0.0);
+    return tw_risk_at_scores(risk, risk->scores, NULL, risk->curvatures);
+}
+
 static tw_status start(tw_run *run, tw_error *err)
 {
     tw_risk *risk = tw_risk_of(run->objective);
@@ -383,14 +399,25 @@ static tw_status start(tw_run *run, tw_error *err)
             solver->order[solver->weighted++] = i;
     solver->active = solver->weighted;
 
-    TW_CHECK(tw_run_evaluate(run, err));
-    solver->first_value = run->value;
+    const bool flat = is_flat(risk, run->parameters);
+    if (!flat)
+        TW_CHECK(tw_run_evaluate(run, err));
     solver->first_intercept = risk->intercept ? run->parameters[0] : 0.0;
-    TW_CHECK(
-        tw_dual_rows_init(&solver->rows, risk, least_reach(risk, run->value), &run->arena, err));
+    solver->first_value = flat ? flat_value(risk, solver->first_intercept) : run->value;
+    TW_CHECK(tw_dual_rows_init(&solver->rows, risk, least_reach(risk, solver->first_value),
+                               &run->arena, err));
     TW_CHECK(set_up_slots(solver, run, err));
     if (run->warm && run->options->path && tw_loss_is(risk->loss, TW_LOSS_SMOOTH))
         adopt_slopes(solver);
+    if (!flat)
+        return TW_OK;
+
+    /* No step uses the gradient, so a flat start is evaluated only if the run must end there. */
+    if (run->iteration >= run->limit ||
+        !isfinite(solver->first_value + tw_sum(rows, solver->rows.length)))
+        return tw_run_evaluate(run, err);
+    TW_CHECK(step(run, err));
+    run->iteration++;
     return TW_OK;
 }
 

@@ -298,8 +298,8 @@ static double copied_dot(const tw_dual_rows *rows, tw_range own, tw_range upcomi
     vgroup sums[2] = {{0}};
 
     for (; own.begin + PIECE <= own.end; own.begin += PIECE, upcoming.begin += PIECE) {
-        __builtin_prefetch(rows->value + upcoming.begin, 0, 0);
-        __builtin_prefetch(rows->slot + upcoming.begin, 0, 0);
+        __builtin_prefetch(rows->value + upcoming.begin);
+        __builtin_prefetch(rows->slot + upcoming.begin);
         TW_UNROLL
         for (int at = 0; at < PIECE; at += TW_GROUP_SIZE)
             sums[at >= PIECE / 2] +=

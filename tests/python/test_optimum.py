@@ -266,6 +266,22 @@ def test_weak_ridges_in_the_dual(loss, shape, l2, size):
     assert_stationary(model, loss, X.toarray(), y, l2, digits=5, offset=offset)
 
 
+@pytest.mark.parametrize("options", [{}, {"no_intercept": True}, {"init": 0}])
+@pytest.mark.parametrize("loss", KINKS)
+def test_dual_reads_rows_in_place(loss, options):
+    """Rows of dense or frequent columns are not copied; column-major ones are, and must agree."""
+    rng = np.random.default_rng(6)
+    X = scipy.sparse.random_array((400, 700), density=0.06, rng=rng, format="csr", dtype=np.float32)
+    y = draw_target(loss, X @ rng.standard_normal(700) / 4 + (1 if loss == "hinge" else 20), rng)
+    forms = [np.asfortranarray(X.toarray()), X.toarray(), X]
+    copied, *in_place = [fit(form, y, loss, l2=0.1, **options) for form in forms]
+
+    for model in in_place:
+        assert model.method == "dual"
+        reached = objective(loss, X, y, None, 0, 0.1, model.intercept, model.coef)
+        assert reached == pytest.approx(copied.objective, rel=1e-6)
+
+
 @pytest.mark.parametrize(("l1", "l2"), [(0, 0.01), (0.004, 0.01), (0.006, 0)])
 @pytest.mark.parametrize("loss", KINKS)
 def test_wide_kinked_fits(loss, l1, l2):
