@@ -213,11 +213,22 @@ void tw_records_keep_lines(tw_records *records, int64_t begin, int64_t end)
     }
 }
 
-void tw_records_hold_back(tw_records *records, int piece, int64_t record)
+bool tw_records_step_back(const tw_records *records, tw_position *at)
 {
-    tw_piece *home = &records->pieces[piece];
-    records->end = home->starts[home->records[record].first];
-    records->line = home->first_line + home->records[record].line;
-    records->count = piece + 1;
-    home->count = record;
+    while (at->record == 0) {
+        if (at->piece == 0)
+            return false;
+        at->record = records->pieces[--at->piece].count;
+    }
+    at->record--;
+    return true;
+}
+
+void tw_records_hold_back(tw_records *records, tw_position at)
+{
+    tw_piece *home = &records->pieces[at.piece];
+    records->end = home->starts[home->records[at.record].first];
+    records->line = home->first_line + home->records[at.record].line;
+    records->count = at.piece + 1;
+    home->count = at.record;
 }

@@ -38,8 +38,17 @@ tw_status tw_records_start(tw_records *records, tw_input *input, const tw_body *
 /* Moves on to the next window, which may hold no records. Not to be called after the last. */
 tw_status tw_records_next(tw_records *records, tw_error *err);
 
+/* A record of the window. */
+typedef struct tw_position {
+    int piece;
+    int64_t record;
+} tw_position;
+
+/* False if there is no record before this one. */
+bool tw_records_step_back(const tw_records *records, tw_position *at);
+
 /* Takes this record, and those after it, out of the window. The next one starts with them. */
-void tw_records_hold_back(tw_records *records, int piece, int64_t record);
+void tw_records_hold_back(tw_records *records, tw_position at);
 
 /* Leaves only the records that start on these lines: from `begin` up to `end`. */
 void tw_records_keep_lines(tw_records *records, int64_t begin, int64_t end);

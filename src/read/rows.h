@@ -7,7 +7,7 @@
 /*
  * Leaves only rows in the window, each with at least the header's width of cells. Blank lines go,
  * unless the table has one column, and so do empty rows and a totals row at the end of the file.
- * A ragged row is an error.
+ * A ragged row is an error, and so are subtotals.
  */
 tw_status tw_rows_sift(tw_records *records, const tw_header *header, tw_notes *notes,
                        tw_error *err);

@@ -41,6 +41,13 @@ static inline tw_text tw_piece_cell(const tw_piece *piece, const tw_record *reco
     return (tw_text){piece->text + start[0], start[1] - start[0] - 1};
 }
 
+/* With its line end. */
+static inline tw_text tw_record_text(const tw_piece *piece, const tw_record *record)
+{
+    const uint32_t *start = &piece->starts[record->first];
+    return (tw_text){piece->text + start[0], start[record->cells] - start[0]};
+}
+
 /* Up to a tile of cells in padded text. */
 enum { TW_TILE = 128 };
 typedef struct tw_spans {

@@ -65,6 +65,36 @@ static void rows_are_not_mistaken_for_decoration(void **state)
                    GIVES("a,b\nx;y;z,1\nu;v;w,2\n", "a='x;y;z'|'u;v;w' b=1|2"));
 }
 
+static void totals_are_not_read_as_data(void **state)
+{
+    static const char CLEAN[] = "shop='a'|'b' n=1|2";
+    static const char SUBTOTALS[] = "shop,n\na,1\na,2\na Total,3\nb,4\nb Total,4\nGrand Total,7\n";
+    CHECK_EXAMPLES(
+        GIVES("shop,n\na,1\nb,2\nTOTAL (2 shops),3\n", CLEAN),
+        GIVES("shop,n\na,1\nb,2\n,\nSum:,3\n", CLEAN),
+        GIVES(SUBTOTALS, "!line 4 holds totals of the rows above it"),
+        GIVES("year;shop;n\n2024;a;1,5\n2024;b;2\n2024;Subtotal;3,5\n2025;a;1\n", "!line 4 holds"),
+        GIVES("shop,n\na,1\nb,2\nTotal,3\nPer shop,1.5\n", "!line 4 holds"),
+        WITH("keep-totals", "true", SUBTOTALS,
+             "shop='a'|'a'|'a Total'|'b'|'b Total'|'Grand Total' n=1|2|3|4|4|7"),
+        WITH("keep-totals", "true", "shop,n\na,1\nb,2\nTotal,3\n", "shop='a'|'b'|'Total' n=1|2|3"),
+        GIVES("loss,n\nx,1\nx,1\ntotal,2\nx,1\ntotal,9\n",
+              "loss='x'|'x'|'total'|'x'|'total' n=1|1|2|1|9"));
+}
+
+static void a_label_without_the_sums_is_noted_unless_it_is_a_category(void **state)
+{
+    static const char *const FILES[] = {"shop,n\na,1\nb,4\nAverage,2.5\n",
+                                        "grade,n\naverage,1\ngood,4\naverage,2.5\n"};
+    for (int i = 0; i < TW_COUNT(FILES); i++) {
+        tw_data *table = NULL;
+        assert_ok(try_reading(file_of(FILES[i]), NULL, NULL, &table));
+        assert_int_equal(table->rows, 3);
+        assert_int_equal(tw_notes_have(&table->notes, "totals_label"), i == 0);
+        tw_data_free(table);
+    }
+}
+
 static void quotes(void **state)
 {
     CHECK_EXAMPLES(
@@ -211,6 +241,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dialects_give_the_clean_table),
         cmocka_unit_test(rows_are_not_mistaken_for_decoration),
+        cmocka_unit_test(totals_are_not_read_as_data),
+        cmocka_unit_test(a_label_without_the_sums_is_noted_unless_it_is_a_category),
         cmocka_unit_test(quotes),
         cmocka_unit_test(number_spellings),
         cmocka_unit_test(types_and_missing_cells),
