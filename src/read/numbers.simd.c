@@ -191,14 +191,47 @@ TW_INLINE bool convert_words(const tw_spans *spans, uint8_t mark, int words,
     return v_any(left);
 }
 
-TW_INLINE bool convert(tw_spans *spans, uint8_t mark, const exponents *powers, double *values,
-                       tw_conversion *outcome)
+TW_INLINE void fill_last_group(tw_spans *spans)
 {
     for (int64_t at = spans->count; at % TW_LANES != 0; at++) {
         spans->begin[at] = spans->begin[0];
         spans->end[at] = spans->end[0];
     }
+}
 
+/*
+ * Counts and codes fit in one word and need no division. Empty cells and words such as NA are
+ * `left` as NaN. Any other cell may be a number of another form, and then this gives up.
+ */
+TW_INLINE bool convert_short_integers(const tw_spans *spans, double *values, bool *left)
+{
+    const int64_t count = spans->count;
+    vmask all_left = (vmask)(vword){0};
+
+    for (int64_t at = 0; at < count; at += TW_LANES) {
+        const vmask length = widen(spans->end + at) - widen(spans->begin + at);
+        const vword bytes = gather(spans->text - 8, spans->end + at);
+        const vmask negative = (vmask)((bytes >> (vword)(-8 * length & 63) & 0xff) == '-');
+        const vmask digit_count = length + negative;
+        const vword before = (vword)(-8 * digit_count & 63);
+        const vword leading = (bytes ^ '0' * EVERY_BYTE) >> before, digits = leading << before;
+        const vmask padded = (vmask)((leading & 0xff) == 0) & (digit_count > 1);
+        const vmask other =
+            (vmask)((vword)((vbyte)digits > 9) != 0) | padded | (length > 8) | (digit_count < 1);
+
+        if (v_any(other & (length > 0) & ((vmask)(bytes >> 56) < 'A')))
+            return false;
+        all_left |= other;
+        v_store_some(values + at, (vreal)((vmask)fold(digits) | (negative & INT64_MIN) | other),
+                     count - at);
+    }
+    *left = v_any(all_left);
+    return true;
+}
+
+TW_INLINE bool convert(const tw_spans *spans, uint8_t mark, const exponents *powers, double *values,
+                       tw_conversion *outcome)
+{
     progress tile;
     tile.groups = (spans->count + TW_LANES - 1) / TW_LANES;
     const int words = measure(spans, &tile);
@@ -268,6 +301,7 @@ static void convert_scientific(const tw_spans *spans, uint8_t mark, double *valu
         powers.up[at] = powers.down[at] = 1.0;
     significands.text = spans->text;
     significands.count = count;
+    fill_last_group(&significands);
     convert(&significands, mark, &powers, results, outcome);
     for (int64_t i = 0; i < count; i++)
         values[origin[i]] = results[i];
@@ -277,9 +311,15 @@ static void convert_scientific(const tw_spans *spans, uint8_t mark, double *valu
 void TW_VARIANT(tw_convert_plain)(tw_spans *spans, char decimal_mark, double *values,
                                   tw_conversion *outcome)
 {
+    bool left = false;
+
     outcome->met_mark = outcome->met_fraction = false;
     outcome->left_count = 0;
-    if (convert(spans, (uint8_t)decimal_mark, NULL, values, outcome)) {
+    fill_last_group(spans);
+    if (convert_short_integers(spans, values, &left)) {
+        if (left)
+            list_left(spans->count, values, outcome);
+    } else if (convert(spans, (uint8_t)decimal_mark, NULL, values, outcome)) {
         list_left(spans->count, values, outcome);
         convert_scientific(spans, (uint8_t)decimal_mark, values, outcome);
     }

@@ -1,6 +1,8 @@
 #include "read/tile.h"
 
+#define XXH_INLINE_ALL
 #include <math.h>
+#include <xxhash.h>
 
 static void find_spans(const tw_tile *cells, tw_spans *spans)
 {
@@ -43,14 +45,18 @@ static bool is_news(const tw_conversion *outcome, const tw_tile *cells, char mar
     return outcome->left_count < cells->count && !tw_evidence_has(evidence, TW_CELL_NUMBER);
 }
 
-/* Reads the cells that the converter cannot. They often repeat: NA does, and so do sorted dates. */
+enum { REMEMBERED = 16 };
+
+/* Reads the cells that the converter cannot. They often repeat: NA does, and so do nearby dates. */
 typedef struct careful_reader {
     const tw_tile *cells;
     const tw_spans *spans;
     const tw_missing *missing;
     tw_arena *arena;
-    tw_text latest;
-    tw_cell cell; /* of the latest text */
+    struct {
+        tw_text text;
+        tw_cell cell;
+    } memory[REMEMBERED];
 } careful_reader;
 
 /* For a cell that has been counted as a number. */
@@ -59,16 +65,18 @@ static double read_carefully(careful_reader *reader, int64_t i)
     const tw_tile *cells = reader->cells;
     const tw_spans *spans = reader->spans;
     const tw_text text = {spans->text + spans->begin[i], spans->end[i] - spans->begin[i]};
+    const uint64_t place = XXH3_64bits(text.bytes, text.length) % REMEMBERED;
+    tw_text *last = &reader->memory[place].text;
+    tw_cell *cell = &reader->memory[place].cell;
 
-    if (!reader->latest.bytes || text.length != reader->latest.length ||
-        memcmp(text.bytes, reader->latest.bytes, text.length) != 0) {
-        reader->latest = text;
-        reader->cell = tw_cell_read(text, reader->missing);
+    if (!last->bytes || text.length != last->length ||
+        memcmp(text.bytes, last->bytes, text.length) != 0) {
+        *last = text;
+        *cell = tw_cell_read(text, reader->missing);
     }
     cells->tally->evidence.numbers--;
-    tw_evidence_add(&cells->tally->evidence, &reader->cell, text, cells->first_row + i, 1,
-                    reader->arena);
-    return tw_cell_value(&reader->cell, cells->field->spelling);
+    tw_evidence_add(&cells->tally->evidence, cell, text, cells->first_row + i, 1, reader->arena);
+    return tw_cell_value(cell, cells->field->spelling);
 }
 
 void tw_tile_values(const tw_tile *cells, const tw_missing *missing, double *values,
@@ -81,6 +89,9 @@ void tw_tile_values(const tw_tile *cells, const tw_missing *missing, double *val
     find_spans(cells, &spans);
     TW_PICK(tw_convert_plain)(&spans, mark, values, &outcome);
     cells->tally->evidence.numbers += cells->count;
+
+    if (outcome.left_count == 0 && missing->number_count == 0 && !is_news(&outcome, cells, mark))
+        return;
 
     /* In order, so that the evidence has the first cell of each kind. */
     careful_reader reader = {cells, &spans, missing, .arena = arena};

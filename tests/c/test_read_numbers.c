@@ -96,6 +96,23 @@ static void write_jumble(tw_random *random, int tile, char *cell)
     *cell = '\0';
 }
 
+/* Tiles of nothing but short integers and gaps take a path of their own, up to an odd cell. */
+static void write_count(tw_random *random, int tile, char *cell)
+{
+    static const char *const ODD[] = {"",   "NA", "-0",  "1e", "-", "--1",
+                                      "1-", "2.", "1e3", "4:", "x7"};
+    const int64_t range = (int64_t)pow(10.0, 1 + tile % 9);
+    if (tw_random_below(random, 50) == 0)
+        tw_format(cell, CELL_SIZE, "%s", ODD[tile % TW_COUNT(ODD)]);
+    else
+        tw_format(cell, CELL_SIZE, "%d", (int)(tw_random_below(random, range) - range / 10));
+}
+
+static void short_integers_are_exact(void **state)
+{
+    check_every_variant(write_count, 0.98);
+}
+
 static void plain_decimals_round_correctly(void **state)
 {
     check_every_variant(write_digits, 0.99);
@@ -154,6 +171,7 @@ static void dates_agree_with_timegm(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(short_integers_are_exact),
         cmocka_unit_test(plain_decimals_round_correctly),
         cmocka_unit_test(printed_doubles_read_back),
         cmocka_unit_test(near_ties_round_correctly_or_are_left),
