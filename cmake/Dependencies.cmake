@@ -25,7 +25,7 @@ thalweg_need(sleef.h sleef libsleef-dev)
 thalweg_need(jansson.h jansson libjansson-dev)
 thalweg_need(utf8proc.h utf8proc libutf8proc-dev)
 thalweg_need(xxhash.h xxhash libxxhash-dev)
-thalweg_need(zlib.h z zlib1g-dev)
+thalweg_need(isa-l/igzip_lib.h isal libisal-dev) # inflates gzip nearly three times as fast as zlib
 thalweg_need(zstd.h zstd libzstd-dev)
 
 if(missing)

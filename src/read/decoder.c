@@ -2,10 +2,9 @@
 
 #include <errno.h>
 #include <iconv.h>
-#include <limits.h>
+#include <isa-l/igzip_lib.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -17,48 +16,54 @@ static void advance(tw_flow *flow, size_t used, size_t made)
     flow->out_size -= made;
 }
 
+/* The header is read apart, because isal_inflate forgets one that comes in two parts. */
+typedef struct gzip_member {
+    struct inflate_state stream;
+    struct isal_gzip_header header;
+    bool past_header;
+} gzip_member;
+
+static void start_member(gzip_member *member)
+{
+    isal_inflate_init(&member->stream);
+    member->stream.crc_flag = ISAL_GZIP_NO_HDR_VER; /* verifies the trailer */
+    member->header = (struct isal_gzip_header){0};
+    member->past_header = false;
+}
+
 static tw_status gzip_step(tw_decoder *decoder, tw_flow *flow)
 {
-    z_stream *stream = decoder->state;
+    gzip_member *member = decoder->state;
+    struct inflate_state *stream = &member->stream;
 
     /* Members follow one another, and zeros may pad the last. */
     while (!decoder->midway && flow->in_size > 0 && *flow->in == '\0')
         advance(flow, 1, 0);
     if (!decoder->midway && flow->in_size == 0)
         return TW_OK;
+    if (!decoder->midway)
+        start_member(member);
 
-    stream->next_in = (Bytef *)flow->in;
-    stream->avail_in = (uInt)tw_min((int64_t)flow->in_size, UINT_MAX);
-    stream->next_out = (Bytef *)flow->out;
-    stream->avail_out = (uInt)tw_min((int64_t)flow->out_size, UINT_MAX);
-    const int result = inflate(stream, Z_NO_FLUSH);
+    stream->next_in = (uint8_t *)flow->in;
+    stream->avail_in = (uint32_t)tw_min((int64_t)flow->in_size, UINT32_MAX);
+    stream->next_out = (uint8_t *)flow->out;
+    stream->avail_out = (uint32_t)tw_min((int64_t)flow->out_size, UINT32_MAX);
+    const int result =
+        member->past_header ? isal_inflate(stream) : isal_read_gzip_header(stream, &member->header);
     advance(flow, (size_t)((char *)stream->next_in - flow->in),
             (size_t)((char *)stream->next_out - flow->out));
 
-    decoder->midway = result != Z_STREAM_END;
-    if (result == Z_STREAM_END)
-        inflateReset(stream);
-    else if (result != Z_OK && result != Z_BUF_ERROR)
-        return result == Z_MEM_ERROR ? TW_ERROR_MEMORY : TW_ERROR_DATA;
-    return TW_OK;
-}
-
-static void gzip_close(void *state)
-{
-    inflateEnd(state);
-    free(state);
+    member->past_header |= result == ISAL_DECOMP_OK;
+    decoder->midway = stream->block_state != ISAL_BLOCK_FINISH;
+    return result == ISAL_DECOMP_OK || result == ISAL_END_INPUT ? TW_OK : TW_ERROR_DATA;
 }
 
 static tw_status open_gzip(tw_decoder *decoder, tw_error *err)
 {
-    enum { GZIP_WRAPPER = 16 };
-    z_stream *stream = calloc(1, sizeof *stream);
-    if (!stream || inflateInit2(stream, GZIP_WRAPPER + MAX_WBITS) != Z_OK) {
-        free(stream);
+    gzip_member *member = calloc(1, sizeof *member);
+    if (!member)
         return TW_FAIL_MEMORY(err);
-    }
-    *decoder =
-        (tw_decoder){.format = "gzip", .step = gzip_step, .close = gzip_close, .state = stream};
+    *decoder = (tw_decoder){.format = "gzip", .step = gzip_step, .close = free, .state = member};
     return TW_OK;
 }
 

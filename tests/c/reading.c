@@ -1,9 +1,9 @@
 #include "reading.h"
 
+#include <isa-l/igzip_lib.h>
 #include <math.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -28,15 +28,15 @@ const char *file_of(const char *text)
 
 void append_gzip(tw_buffer *out, char *bytes, size_t size)
 {
-    z_stream stream = {0};
-    assert_int_equal(deflateInit2(&stream, 1, Z_DEFLATED, 16 + MAX_WBITS, 8, 0), Z_OK);
-    stream.next_in = (Bytef *)bytes;
-    stream.avail_in = (uInt)size;
-    stream.avail_out = (uInt)deflateBound(&stream, size);
-    stream.next_out = (Bytef *)tw_buffer_reserve(out, stream.avail_out);
-    assert_int_equal(deflate(&stream, Z_FINISH), Z_STREAM_END);
+    static struct isal_zstream stream;
+    isal_deflate_stateless_init(&stream);
+    stream.gzip_flag = IGZIP_GZIP;
+    stream.next_in = (uint8_t *)bytes;
+    stream.avail_in = (uint32_t)size;
+    stream.avail_out = 2 * (uint32_t)size + ISAL_DEF_MAX_HDR_SIZE;
+    stream.next_out = (uint8_t *)tw_buffer_reserve(out, stream.avail_out);
+    assert_int_equal(isal_deflate_stateless(&stream), COMP_OK);
     out->size += stream.total_out;
-    deflateEnd(&stream);
 }
 
 tw_status try_reading(const char *path, const char *option, const char *value, tw_data **table)
