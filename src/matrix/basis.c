@@ -1,10 +1,10 @@
 #include "matrix/basis.h"
 
-#include <cblas.h>
 #include <math.h>
 
 #include "base/budget.h"
 #include "base/vector.h"
+#include "matrix/crossproduct.h"
 
 /* The coefficients' error is about the rounding of X X' over its least relative pivot. */
 static const double LEAST_PIVOT = 1e-6;
@@ -15,7 +15,7 @@ static const double ROUND_WORK = 4e9;
 /* How many multiply-adds of a matrix product take as long as one entry of a pass. */
 static const double PRODUCT_SPEED = 10.0;
 
-enum { PANEL = 256 };
+enum { PANEL = 128 };
 
 static void adopt_block(tw_basis *basis, const tw_matrix *given, tw_block block)
 {
@@ -115,21 +115,27 @@ typedef struct round_job {
     const double *scale; /* of the block's columns */
     int64_t rows;
     tw_range columns;
-    double *panels; /* for each part, rows x PANEL in the block's own order */
+    double *panels; /* for each part, PANEL columns, each contiguous */
     double **sums;  /* for each part, rows x rows */
 } round_job;
+
+/* An odd number of cache lines spreads a column over the whole cache. */
+static int64_t panel_stride(int64_t rows)
+{
+    return tw_round_up(rows, 16) + 8;
+}
 
 static void pack_panel(const round_job *job, tw_range columns, double *restrict panel)
 {
     const tw_block block = *job->block;
     const double *scale = job->scale;
+    const int64_t stride = panel_stride(job->rows);
+    const int64_t strip = block.kind == TW_BLOCK_ROWS ? TW_MAX_LANES : job->rows;
 
-    for (int64_t i = 0; block.kind == TW_BLOCK_ROWS && i < job->rows; i++)
+    for (int64_t top = 0; top < job->rows; top += strip)
         for (int64_t j = columns.begin; j < columns.end; j++)
-            *panel++ = scale[j] * tw_dense_at(&block, i, j);
-    for (int64_t j = columns.begin; block.kind == TW_BLOCK_COLUMNS && j < columns.end; j++)
-        for (int64_t i = 0; i < job->rows; i++)
-            *panel++ = scale[j] * tw_dense_at(&block, i, j);
+            for (int64_t i = top; i < tw_min(top + strip, job->rows); i++)
+                panel[(j - columns.begin) * stride + i] = scale[j] * tw_dense_at(&block, i, j);
 }
 
 static void add_panels(void *context, int part, int parts)
@@ -137,16 +143,16 @@ static void add_panels(void *context, int part, int parts)
     const round_job *job = context;
     const tw_range share = tw_share(job->columns.end - job->columns.begin, 8, part, parts);
     const int64_t end = job->columns.begin + share.end;
-    const bool by_rows = job->block->kind == TW_BLOCK_ROWS;
-    const int rows = (int)job->rows;
-    double *panel = job->panels + part * job->rows * PANEL;
+    const int64_t rows = job->rows;
+    const int64_t stride = panel_stride(rows);
+    double *panel = job->panels + part * stride * PANEL;
 
     for (int64_t first = job->columns.begin + share.begin; first < end; first += PANEL) {
-        const int count = (int)tw_min(PANEL, end - first);
+        const int64_t count = tw_min(PANEL, end - first);
         tw_budget_pace();
         pack_panel(job, (tw_range){first, first + count}, panel);
-        cblas_dsyrk(CblasRowMajor, CblasUpper, by_rows ? CblasNoTrans : CblasTrans, rows, count,
-                    1.0, panel, by_rows ? count : rows, 1.0, job->sums[part], rows);
+        tw_add_crossproduct(
+            (tw_crossproduct){panel, count, rows, stride, 1.0, job->sums[part], rows});
     }
 }
 
@@ -162,7 +168,7 @@ static tw_status multiply_rows(const tw_basis *basis, const tw_options *options,
                                   tw_max(x->columns / x->rows, 2));
     round_job job = {.scale = basis->scale,
                      .rows = x->rows,
-                     .panels = TW_NEW(&arena, double, (parts * x->rows * PANEL)),
+                     .panels = TW_NEW(&arena, double, (parts * panel_stride(x->rows) * PANEL)),
                      .sums = TW_NEW(&arena, double *, parts)};
 
     for (int part = 0; job.sums && part < parts; part++)

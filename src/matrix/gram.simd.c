@@ -1,11 +1,10 @@
 /* One tile's contribution to a Gram matrix. */
 #include "matrix/gram.h"
 
-#include <cblas.h>
-
 #include "base/simd.h"
+#include "matrix/crossproduct.h"
 
-/* Up to this width our kernel is about twice as fast as dsyrk, which repacks its input. */
+/* Up to this width a tile stays in cache as it is, and needs no repacking. */
 enum { WIDEST_OWN_PRODUCT = 256 };
 
 enum { STRIP_ROWS = 4, STRIP_VECTORS = 3, CACHE_LINE = 64 };
@@ -114,8 +113,8 @@ static void add_dense(const tw_gram *gram, const tw_gram_part *part, int64_t cou
 {
     const int64_t width = gram->width;
     if (width > WIDEST_OWN_PRODUCT) {
-        cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)gram->dense, (int)count, 1.0,
-                    part->packed, (int)width, 1.0, part->dense_dense, (int)width);
+        tw_add_crossproduct((tw_crossproduct){part->packed, count, gram->dense, width, 1.0,
+                                              part->dense_dense, width});
         return;
     }
 

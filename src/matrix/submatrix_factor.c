@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/vector.h"
+#include "matrix/crossproduct.h"
 
 enum { PANEL = 96 };
 
@@ -72,8 +73,8 @@ static void append_panel(tw_submatrix_factor *factor, tw_ridged_matrix matrix,
     if (old > 0) {
         cblas_dtrsm(CblasRowMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, old, count, 1.0,
                     factor->r, stride, right, stride);
-        cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, count, old, -1.0, right, stride, 1.0,
-                    right + (int64_t)old * stride, stride);
+        tw_add_crossproduct((tw_crossproduct){right, old, count, stride, -1.0,
+                                              right + (int64_t)old * stride, stride});
     }
     factor_corner(factor, old, matrix.ridge);
 }

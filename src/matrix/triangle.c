@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/vector.h"
+#include "matrix/crossproduct.h"
 #include "matrix/lapack.h"
 
 /* LAPACK's Cholesky stops at a bad pivot where we must skip it, so panels are factored here. */
@@ -68,8 +69,8 @@ void tw_triangle_factor(tw_triangle *triangle, const bool *held, double toleranc
             if (triangle->skipped[j])
                 tw_zero(size - j, r + j * size + j);
         if (rest > 0)
-            cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, rest, PANEL, -1.0, right, (int)size,
-                        1.0, r + end * size + end, (int)size);
+            tw_add_crossproduct(
+                (tw_crossproduct){right, PANEL, rest, size, -1.0, r + end * size + end, size});
     }
 }
 

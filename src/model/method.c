@@ -100,7 +100,7 @@ static const tw_solver *fastest_smooth_solver(const tw_risk *risk)
     const bool unguarded = !risk->objective.penalty.l2 && is_factorable(risk);
 
     if (tw_loss_is(risk->loss, TW_LOSS_QUADRATIC) &&
-        (slight || unguarded || (exact_cost < sampled_cost + 8.0 && exact_cost < 40.0)))
+        (slight || unguarded || (exact_cost < sampled_cost + 8.0 && exact_cost < 80.0)))
         return is_absorbed(risk) ? &tw_newton_solver : &tw_exact_solver;
     if (tw_loss_is(risk->loss, TW_LOSS_CONVEX) && (slight || exact_cost < 1.0))
         return &tw_newton_solver;

@@ -159,6 +159,7 @@ static tw_status run_fold(const validation *job, int32_t which, const tw_options
                               err));
     TW_TRY(tw_fitting_prepare(&f.fitting, err));
     TW_TRY(tw_open_path(&f.fitting, job->penalties.standardize, err));
+    f.fitting.linear.risk.scored_only = true;
     TW_TRY(open_held_rows(&f, held, length, err));
     job->weights[which] = tw_weight_sum(&f.held.examples);
 

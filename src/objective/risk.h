@@ -33,6 +33,7 @@ typedef struct tw_risk {
     const tw_loss *loss;
     const tw_options *options;
     bool intercept;
+    bool scored_only; /* its solutions are only compared on held-out rows, and need fewer digits */
     int64_t outputs, width;
     double weight_sum; /* over all ranks */
 

@@ -32,7 +32,8 @@ double tw_wanted_accuracy(const tw_risk *risk)
 {
     if (!isnan(risk->options->tol))
         return 0.0; /* the user's own rule decides */
-    return risk->pass.work < 1e5 ? 1e-10 : risk->pass.work < 3e6 ? 1e-7 : 1e-6;
+    const double accuracy = risk->pass.work < 1e5 ? 1e-10 : risk->pass.work < 3e6 ? 1e-7 : 1e-6;
+    return risk->scored_only ? 100.0 * accuracy : accuracy;
 }
 
 void tw_finish_stalled(tw_run *run, double size)

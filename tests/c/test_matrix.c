@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "check.h"
 #include "matrices.h"
+#include "matrix/crossproduct.h"
 #include "matrix/gram.h"
 #include "matrix/pass.h"
 #include "matrix/subset.h"
@@ -194,11 +195,42 @@ static void compressed_columns_score_like_rows(void **state)
     assert_close(scores[1], 3000.5, 0.0);
 }
 
+static void check_crossproduct(int64_t rows, int64_t columns, tw_random *random, tw_arena *arena)
+{
+    const int64_t stride = columns + 3;
+    const double *a = random_normals(random, rows * stride - 3, arena);
+    double *sums = TW_NEW(arena, double, (columns * columns));
+
+    tw_fill(columns * columns, 1.0, sums);
+    tw_add_crossproduct((tw_crossproduct){a, rows, columns, stride, -2.0, sums, columns});
+    for (int64_t j = 0; j < columns; j++) {
+        for (int64_t k = 0; k < columns; k++) {
+            double expected = 1.0;
+            for (int64_t i = 0; j <= k && i < rows; i++)
+                expected -= 2.0 * a[i * stride + j] * a[i * stride + k];
+            assert_close(sums[j * columns + k], expected, 1e-10);
+        }
+    }
+}
+
+static void crossproducts_change_only_the_upper_triangle(void **state)
+{
+    static const int64_t SHAPES[][2] = {{1, 1}, {3, 24}, {128, 25}, {129, 55}, {300, 131}};
+    tw_random random = {3};
+    tw_arena arena = {0};
+
+    for (tw_isa isa = 0; isa < TW_ISA_COUNT && tw_isa_select(isa); isa++)
+        for (int i = 0; i < TW_COUNT(SHAPES); i++)
+            check_crossproduct(SHAPES[i][0], SHAPES[i][1], &random, &arena);
+    tw_arena_free(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_match_plain_loops),
         cmocka_unit_test(gram_matches_plain_loops),
+        cmocka_unit_test(crossproducts_change_only_the_upper_triangle),
         cmocka_unit_test(factors_solve_singular_systems),
         cmocka_unit_test(subsets_hold_the_chosen_rows),
         cmocka_unit_test(compressed_columns_score_like_rows),

@@ -1,0 +1,94 @@
+#include "matrix/crossproduct.h"
+
+#include <cblas.h>
+
+#include "base/memory.h"
+#include "base/simd.h"
+#include "base/threads.h"
+
+/* A tile of sums fills the registers, and a panel of DEPTH x SPAN the first-level cache. */
+enum { HEIGHT = TW_LANES, VECTORS = 3, SPAN = VECTORS * TW_LANES, DEPTH = 128 };
+
+/* How many of these multiply-adds take as long as one entry of a pass. */
+static const double SPEED = 20.0;
+
+typedef struct panel {
+    vreal values[DEPTH][VECTORS];
+    int64_t rows, left;
+} panel;
+
+/* `lines` starts at the panel's first row and at column `top`. */
+TW_INLINE void add_tile(const tw_crossproduct *job, const panel *right, const double *lines,
+                        int64_t stride, int64_t top)
+{
+    double *sums = job->sums + top * job->sums_stride + right->left;
+    vreal sum[HEIGHT][VECTORS] = {{{0}}};
+
+    for (int64_t r = 0; r < HEIGHT; r++)
+        for (int64_t v = 0; v <= VECTORS; v++)
+            __builtin_prefetch(sums + r * job->sums_stride + v * TW_LANES, 1);
+    for (int64_t i = 0; i < right->rows; i++, lines += stride) {
+        __builtin_prefetch(lines + 2 * HEIGHT - 1, 0, 2);
+        TW_UNROLL
+        for (int r = 0; r < HEIGHT; r++) {
+            TW_UNROLL
+            for (int v = 0; v < VECTORS; v++)
+                sum[r][v] += lines[r] * right->values[i][v];
+        }
+    }
+
+    const bool whole = top < right->left && right->left + SPAN <= job->columns;
+    TW_UNROLL
+    for (int64_t r = 0; r < HEIGHT; r++) {
+        TW_UNROLL
+        for (int64_t v = 0; v < VECTORS; v++) {
+            double *out = sums + r * job->sums_stride + v * TW_LANES;
+            const int64_t first = right->left + v * TW_LANES;
+            const vreal term = job->multiple * sum[r][v];
+            if (whole)
+                v_store(out, v_load(out) + term);
+            else
+                for (int64_t j = tw_max(top + r - first, 0);
+                     j < tw_min(job->columns - first, TW_LANES); j++)
+                    out[j] += term[j];
+        }
+    }
+}
+
+static void add_panels(void *context, int part, int parts)
+{
+    const tw_crossproduct job = *(const tw_crossproduct *)context;
+    panel right;
+
+    for (int64_t first = 0; first < job.rows; first += DEPTH) {
+        const double *a = job.a + first * job.stride;
+        right.rows = tw_min(DEPTH, job.rows - first);
+        for (right.left = (int64_t)part * SPAN; right.left < job.columns;
+             right.left += (int64_t)parts * SPAN) {
+            for (int64_t i = 0; i < right.rows; i++)
+                for (int64_t v = 0, j = right.left; v < VECTORS; v++, j += TW_LANES)
+                    right.values[i][v] = v_load_some(a + i * job.stride + j, job.columns - j);
+
+            /* On the diagonal the panel stands in for A, which may end within the tile. */
+            for (int64_t top = 0; top < tw_min(right.left + SPAN, job.columns); top += HEIGHT) {
+                const bool above = top < right.left;
+                add_tile(&job, &right,
+                         above ? a + top : (const double *)right.values + (top - right.left),
+                         above ? job.stride : SPAN, top);
+            }
+        }
+    }
+}
+
+/* Packaged builds of OpenBLAS take recent processors for AVX2 ones, and so run at half speed. */
+void TW_VARIANT(tw_crossproduct_adder)(const tw_crossproduct *job)
+{
+    const double work = 0.5 * (double)job->rows * (double)job->columns * (double)job->columns;
+    tw_crossproduct shared = *job;
+
+    if (TW_LANES == 8)
+        tw_parallel(tw_threads_for(work / SPEED), add_panels, &shared);
+    else
+        cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)job->columns, (int)job->rows,
+                    job->multiple, job->a, (int)job->stride, 1.0, job->sums, (int)job->sums_stride);
+}
