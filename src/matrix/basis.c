@@ -138,7 +138,7 @@ static void pack_panel(const round_job *job, tw_range columns, double *restrict 
                 panel[(j - columns.begin) * stride + i] = scale[j] * tw_dense_at(&block, i, j);
 }
 
-static void add_panels(void *context, int part, int parts)
+static void add_columns(void *context, int part, int parts)
 {
     const round_job *job = context;
     const tw_range share = tw_share(job->columns.end - job->columns.begin, 8, part, parts);
@@ -177,7 +177,7 @@ static tw_status multiply_rows(const tw_basis *basis, const tw_options *options,
     for (job.block = x->blocks; job.block < x->blocks + x->block_count; job.block++) {
         for (int64_t first = 0; first < job.block->columns; first += stride) {
             job.columns = (tw_range){first, tw_min(first + stride, job.block->columns)};
-            tw_parallel(parts, add_panels, &job);
+            tw_parallel(parts, add_columns, &job);
             TW_TRY(tw_progress(options, "fitting", NAN, err));
         }
         job.scale += job.block->columns;

@@ -17,41 +17,53 @@ typedef struct panel {
     int64_t rows, left;
 } panel;
 
-/* `lines` starts at the panel's first row and at column `top`. */
-TW_INLINE void add_tile(const tw_crossproduct *job, const panel *right, const double *lines,
-                        int64_t stride, int64_t top)
+/* Not inlined, because the caller's values would push sums out of the registers. */
+__attribute__((noinline)) static void multiply_tile(const double *lines, int64_t stride,
+                                                    const panel *right,
+                                                    vreal (*restrict out)[VECTORS])
 {
-    double *sums = job->sums + top * job->sums_stride + right->left;
     vreal sum[HEIGHT][VECTORS] = {{{0}}};
 
-    for (int64_t r = 0; r < HEIGHT; r++)
-        for (int64_t v = 0; v <= VECTORS; v++)
-            __builtin_prefetch(sums + r * job->sums_stride + v * TW_LANES, 1);
     for (int64_t i = 0; i < right->rows; i++, lines += stride) {
-        __builtin_prefetch(lines + 2 * HEIGHT - 1, 0, 2);
+        const vreal x[VECTORS] = {right->values[i][0], right->values[i][1], right->values[i][2]};
+        __builtin_prefetch(lines + HEIGHT + (HEIGHT - 1), 0, 2);
         TW_UNROLL
         for (int r = 0; r < HEIGHT; r++) {
             TW_UNROLL
             for (int v = 0; v < VECTORS; v++)
-                sum[r][v] += lines[r] * right->values[i][v];
+                sum[r][v] += lines[r] * x[v];
         }
     }
-
-    const bool whole = top < right->left && right->left + SPAN <= job->columns;
     TW_UNROLL
-    for (int64_t r = 0; r < HEIGHT; r++) {
+    for (int r = 0; r < HEIGHT; r++) {
         TW_UNROLL
-        for (int64_t v = 0; v < VECTORS; v++) {
-            double *out = sums + r * job->sums_stride + v * TW_LANES;
-            const int64_t first = right->left + v * TW_LANES;
-            const vreal term = job->multiple * sum[r][v];
-            if (whole)
-                v_store(out, v_load(out) + term);
-            else
-                for (int64_t j = tw_max(top + r - first, 0);
-                     j < tw_min(job->columns - first, TW_LANES); j++)
-                    out[j] += term[j];
-        }
+        for (int v = 0; v < VECTORS; v++)
+            out[r][v] = sum[r][v];
+    }
+}
+
+/* `lines` starts at the panel's first row and at column `top`. */
+static void add_tile(const tw_crossproduct *job, const panel *right, const double *lines,
+                     int64_t stride, int64_t top)
+{
+    double *sums = job->sums + top * job->sums_stride + right->left;
+    const int64_t height = tw_min(HEIGHT, job->columns - top);
+    const int64_t span = tw_min(SPAN, job->columns - right->left);
+    vreal tile[HEIGHT][VECTORS];
+
+    for (int64_t r = 0; r < height; r++)
+        for (int64_t j = 0; j <= SPAN; j += TW_LANES)
+            __builtin_prefetch(sums + r * job->sums_stride + j, 1);
+    multiply_tile(lines, stride, right, tile);
+    for (int64_t r = 0; r < height; r++, sums += job->sums_stride) {
+        const int64_t first = top + r - right->left;
+        if (first <= 0 && span == SPAN)
+            for (int64_t v = 0; v < VECTORS; v++)
+                v_store(sums + v * TW_LANES,
+                        v_load(sums + v * TW_LANES) + job->multiple * tile[r][v]);
+        else
+            for (int64_t j = tw_max(first, 0); j < span; j++)
+                sums[j] += job->multiple * tile[r][j / TW_LANES][j % TW_LANES];
     }
 }
 

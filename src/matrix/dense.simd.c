@@ -254,6 +254,60 @@ TW_INLINE void multiply_plainly(const tw_block *block, const tw_product *product
     }
 }
 
+/* A vector of rows of one column. */
+TW_INLINE vreal gather_column(const tw_block *block, bool single, int64_t row, int64_t column)
+{
+    vreal v;
+    TW_UNROLL
+    for (int lane = 0; lane < TW_LANES; lane++)
+        v[lane] = tw_real_at(block->values, single ? TW_FLOAT32 : TW_FLOAT64,
+                             (row + lane) * block->row_stride + column);
+    return v;
+}
+
+/* Rows shorter than a vector go a vector of rows at a time. Returns how many rows that covers. */
+TW_INLINE int64_t multiply_short_rows(const tw_block *block, const tw_product *product, bool single,
+                                      bool transposed)
+{
+    const int64_t first = product->rows.begin;
+    const int64_t count = (product->rows.end - first) / TW_LANES * TW_LANES;
+
+    for (int64_t k = 0; k < product->outputs; k++) {
+        const double *in = product->in + k * product->in_stride;
+        double *restrict out = product->out + k * product->out_stride;
+        for (int64_t j = 0; j < block->columns; j++) {
+            const double centre = block->centre ? block->centre[j] : 0.0;
+            vreal sum = {0};
+            for (int64_t i = 0; i < count; i += TW_LANES) {
+                const vreal x = gather_column(block, single, first + i, j) - centre;
+                if (transposed)
+                    sum += x * v_load(in + i);
+                else
+                    v_store(out + i, v_load(out + i) + x * in[j]);
+            }
+            if (transposed)
+                out[j] += v_sum(sum);
+        }
+    }
+    return count;
+}
+
+TW_INLINE void multiply_short_lines(const tw_block *block, const tw_product *product,
+                                    bool transposed, bool squared)
+{
+    tw_product rest = *product;
+
+    if (block->kind == TW_BLOCK_ROWS && !squared) {
+        const int64_t done = block->type == TW_FLOAT32
+                                 ? multiply_short_rows(block, product, true, transposed)
+                                 : multiply_short_rows(block, product, false, transposed);
+        rest.rows.begin += done;
+        rest.in += transposed ? done : 0;
+        rest.out += transposed ? 0 : done;
+    }
+    multiply_plainly(block, &rest, transposed, squared);
+}
+
 TW_INLINE void multiply(const tw_block *block, const tw_product *product, bool transposed,
                         bool squared)
 {
@@ -261,7 +315,7 @@ TW_INLINE void multiply(const tw_block *block, const tw_product *product, bool t
     const bool single = block->type == TW_FLOAT32;
 
     if ((by_column ? product->rows.end - product->rows.begin : block->columns) < TW_LANES)
-        multiply_plainly(block, product, transposed, squared);
+        multiply_short_lines(block, product, transposed, squared);
     else if (by_column && single)
         multiply_outputs(block, product,
                          (shape){.by_column = true, .single = true, .squared = squared},

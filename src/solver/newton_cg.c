@@ -5,7 +5,7 @@
 #include "solver/accuracy.h"
 #include "solver/stepper.h"
 
-enum { MOST_CG_STEPS = 2000 };
+enum { LEAST_CG_STEPS = 20, MOST_CG_STEPS = 2000 };
 
 typedef struct newton_cg {
     tw_stepper stepper;
@@ -15,16 +15,28 @@ typedef struct newton_cg {
     int64_t passes, passes_since_refresh;
 } newton_cg;
 
+/* How many more passes may be spent before the whole Hessian is bought. */
+static double passes_left(const newton_cg *solver)
+{
+    const tw_risk *risk = solver->stepper.risk;
+    const tw_preconditioner_kind full = tw_whole_preconditioner(risk);
+
+    if (solver->stepper.preconditioner.kind == full)
+        return INFINITY;
+
+    /* Least squares needs it only once. */
+    const double uses = tw_loss_is(risk->loss, TW_LOSS_QUADRATIC) ? 0.5 : 1.5;
+    return uses * tw_preconditioner_passes(risk, full, tw_preconditioner_sample(risk)) -
+           (double)solver->passes;
+}
+
 /* Each improvement is bought once as much has been spent on passes as it costs. */
 static tw_status maintain_preconditioner(newton_cg *solver, tw_run *run, tw_error *err)
 {
     tw_preconditioner *preconditioner = &solver->stepper.preconditioner;
     tw_risk *risk = solver->stepper.risk;
     const tw_preconditioner_kind full = tw_whole_preconditioner(risk);
-    const bool upgrade =
-        preconditioner->kind != full &&
-        (double)solver->passes >
-            2.0 * tw_preconditioner_passes(risk, full, tw_preconditioner_sample(risk));
+    const bool upgrade = passes_left(solver) <= 0.0;
 
     if (upgrade)
         TW_CHECK(tw_preconditioner_init(preconditioner, risk, full, &run->arena, err));
@@ -65,6 +77,7 @@ static tw_status solve(newton_cg *solver, const tw_run *run, double forcing, dou
                        tw_error *err)
 {
     const int64_t size = run->objective->size;
+    const double most_steps = fmin(fmax(passes_left(solver), LEAST_CG_STEPS), MOST_CG_STEPS);
     double *direction = solver->stepper.line.direction;
 
     tw_zero(size, direction);
@@ -73,7 +86,7 @@ static tw_status solve(newton_cg *solver, const tw_run *run, double forcing, dou
     double current = first;
     tw_copy(size, solver->preconditioned, solver->conjugate);
 
-    for (int steps = 0; steps < MOST_CG_STEPS && current > forcing * forcing * first; steps++) {
+    for (int steps = 0; steps < most_steps && current > forcing * forcing * first; steps++) {
         TW_CHECK(multiply(solver, run, err));
         const double curvature = tw_dot(size, solver->conjugate, solver->product);
         const double length = current / curvature;
