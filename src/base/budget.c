@@ -36,6 +36,11 @@ int64_t tw_budget_workspace(void)
     return tw_budget_bytes() / 8;
 }
 
+int64_t tw_budget_room(void)
+{
+    return tw_budget_bytes() / 4 * 3 - held;
+}
+
 /* Half of what is free is left for small blocks, and for what comes in before the keeper looks. */
 static void share_out(void)
 {
@@ -86,8 +91,7 @@ tw_status tw_budget_leave(tw_budget *budget, tw_status status, tw_error *err)
     return status;
 }
 
-/* A block must leave as much again free, so that smaller ones, which are busier, still find room.
- */
+/* A block must leave as much again free, so that smaller, busier ones still find room. */
 static int64_t most_held(int64_t size, bool bulk)
 {
     if (!current)

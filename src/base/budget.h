@@ -36,6 +36,9 @@ int64_t tw_budget_bytes(void);
 /* How much one job may visit at random, or copy, on top of what is held. */
 int64_t tw_budget_workspace(void);
 
+/* What is left for further blocks that must stay in memory. */
+int64_t tw_budget_room(void);
+
 /*
  * Counts a block as held, unless it should be a spill. `bulk` is data with a value for each row,
  * which gives way to matrices and tables that are visited at random.
@@ -49,7 +52,17 @@ tw_spill *tw_budget_spill(size_t size, bool reserved);
 /* Whether a spill's function returned 0. Any other code is kept for the message. */
 bool tw_budget_check(int failure);
 
-/* For loops that many threads run over spilled rows: call it once for each tile. */
+/*
+ * For loops that bring in spilled rows faster than the keeper is sure to wake: those that all
+ * threads run, and those that skip. Call it once for each tile, or for each row that is picked.
+ */
 void tw_budget_pace(void);
+
+/* The same, if a row is cheap and lies in few places. */
+static inline void tw_budget_pace_at(int64_t row)
+{
+    if (row % 32 == 0)
+        tw_budget_pace();
+}
 
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/budget.h"
 #include "base/random.h"
 
 enum { LEAST_WORTH_SAMPLING = 2048, LARGEST_SAMPLE = 4096, BIN_BITS = 11, BINS = 1 << BIN_BITS };
@@ -127,6 +128,7 @@ static void guess_bracket(const double *values, const double *weights, int64_t c
     double squares = 0.0;
 
     for (int64_t i = 0; i < draws; i++) {
+        tw_budget_pace_at(i);
         const int64_t row = tw_random_below(&random, count);
         const item drawn = {values[row], weights ? weights[row] : 1.0};
         if (isnan(drawn.value) || !(drawn.weight > 0.0))

@@ -3,9 +3,10 @@
 #include "base/budget.h"
 #include "base/threads.h"
 #include "base/vector.h"
+#include "matrix/spilled.h"
 
 /* A row-major block is read this many rows at a time, which fills whole lines of the copies. */
-enum { STRIP_ROWS = 16 };
+enum { STRIP_ROWS = 16, COLUMN_STRIP_ROWS = 1 << 16 };
 
 /* For 32 columns of a sparse block: which are wanted, and how many were before them. */
 typedef struct wanted_run {
@@ -37,13 +38,15 @@ static void copy_dense_part(void *context, int part, int parts)
     const request *job = context;
     const tw_block block = *job->block;
     const tw_range share = tw_share(job->rows, STRIP_ROWS, part, parts);
-    const int64_t strip = block.kind == TW_BLOCK_ROWS ? STRIP_ROWS : job->rows;
+    const int64_t strip = block.kind == TW_BLOCK_ROWS ? STRIP_ROWS : COLUMN_STRIP_ROWS;
 
     for (int64_t top = share.begin; top < share.end; top += strip) {
         const int64_t bottom = tw_min(top + strip, share.end);
         for (int64_t c = 0; c < job->count; c++) {
             double *restrict values = job->copies[c].values;
             const int64_t column = job->wanted[c] - job->first;
+            if (strip > STRIP_ROWS || c == 0)
+                tw_budget_pace();
             for (int64_t i = top; i < bottom; i++)
                 values[i] = block.kind == TW_BLOCK_ONES ? 1.0 : tw_dense_at(&block, i, column);
         }
@@ -58,7 +61,15 @@ static tw_status copy_dense(request *job, tw_arena *arena, tw_error *err)
 
     for (int64_t c = 0; c < job->count; c++)
         job->copies[c] = (tw_column){.count = job->rows, .values = values + c * stride};
-    tw_parallel(tw_threads_for(4.0 * (double)(job->count * job->rows)), copy_dense_part, job);
+
+    /* Each thread writes to every copy at once, which on disk must be few. */
+    const int parts = tw_threads_for(4.0 * (double)(job->count * job->rows));
+    const int64_t most = tw_is_spilled(values) ? tw_most_places(parts) : job->count;
+    for (request some = *job; some.copies < job->copies + job->count;
+         some.copies += some.count, some.wanted += some.count) {
+        some.count = tw_min(most, job->copies + job->count - some.copies);
+        tw_parallel(parts, copy_dense_part, &some);
+    }
     return TW_OK;
 }
 
@@ -88,8 +99,7 @@ static void scan_sparse_part(void *context, int part, int parts)
     int64_t *next = job.next + part * job.count;
 
     for (int64_t i = share.begin; i < share.end; i++) {
-        if (i % 1024 == 0)
-            tw_budget_pace();
+        tw_budget_pace_at(i);
         if (block.kind == TW_BLOCK_CODES) {
             if (block.codes[i] >= 0)
                 visit(&job, next, (uint64_t)block.codes[i], i, i);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/budget.h"
 #include "base/vector.h"
 #include "matrix/pass.h"
 
@@ -44,6 +45,7 @@ void tw_rough_centres(const tw_examples *examples, double *centre)
          block++) {
         for (int64_t j = 0; tw_block_is_dense(block) && j < block->columns; j++) {
             double seen[PROBES];
+            tw_budget_pace();
             for (int probe = 0; probe < PROBES; probe++)
                 seen[probe] = tw_dense_at(block, probes[probe], j);
             /* Tukey's ninther. */

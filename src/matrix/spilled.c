@@ -31,6 +31,17 @@ bool tw_matrix_is_spilled(const tw_matrix *x)
     return spilled;
 }
 
+bool tw_rows_outgrow_memory(const tw_matrix *x, int64_t vectors)
+{
+    const int64_t bytes = vectors * x->rows * (int64_t)sizeof(double);
+    return tw_cluster_any(x->cluster, bytes > tw_budget_bytes() / 2);
+}
+
+int64_t tw_most_places(int threads)
+{
+    return tw_max(2 * tw_budget_workspace() / threads / BYTES_OF_PLACE, 1);
+}
+
 typedef struct panel {
     const tw_block *block;
     tw_range rows;
@@ -75,8 +86,7 @@ static bool write_rows(const tw_block *block, int64_t rows, const tw_spill *spil
 tw_status tw_block_pack_if_spilled(tw_block *block, int64_t rows, tw_arena *arena, tw_error *err)
 {
     if (block->kind != TW_BLOCK_COLUMNS || !tw_spills_exist() || rows == 0 ||
-        block->columns * tw_threads_for(INFINITY) * BYTES_OF_PLACE <= 2 * tw_budget_workspace() ||
-        !block_is_spilled(block))
+        block->columns <= tw_most_places(tw_threads_for(INFINITY)) || !block_is_spilled(block))
         return TW_OK;
 
     tw_spill *spill = tw_budget_spill((size_t)(rows * block->columns) * sizeof(double), false);

@@ -1,5 +1,7 @@
 #include "matrix/subset.h"
 
+#include "base/budget.h"
+
 /* The gather runs twice: first with no memory, to add up the bytes, and then to copy. */
 typedef struct gather {
     const int64_t *rows;
@@ -18,16 +20,20 @@ static void *take(gather *g, int64_t count, size_t size)
 static const double *gather_numbers(gather *g, const double *from)
 {
     double *to = from ? take(g, g->count, sizeof *to) : NULL;
-    for (int64_t i = 0; to && i < g->count; i++)
+    for (int64_t i = 0; to && i < g->count; i++) {
+        tw_budget_pace_at(i);
         to[i] = from[g->rows[i]];
+    }
     return to;
 }
 
 static tw_block gather_codes(gather *g, const tw_block *from)
 {
     int32_t *codes = take(g, g->count, sizeof *codes);
-    for (int64_t i = 0; codes && i < g->count; i++)
+    for (int64_t i = 0; codes && i < g->count; i++) {
+        tw_budget_pace_at(i);
         codes[i] = from->codes[g->rows[i]];
+    }
     return (tw_block){.kind = TW_BLOCK_CODES,
                       .columns = from->columns,
                       .codes = codes,
@@ -38,9 +44,11 @@ static tw_block gather_dense(gather *g, const tw_block *from)
 {
     const tw_block block = *from; /* a copy, so that the compiler can hoist its tests */
     double *values = take(g, g->count * block.columns, sizeof *values);
-    for (int64_t i = 0; values && i < g->count; i++)
+    for (int64_t i = 0; values && i < g->count; i++) {
+        tw_budget_pace();
         for (int64_t j = 0; j < block.columns; j++)
             values[i * block.columns + j] = tw_dense_at(&block, g->rows[i], j);
+    }
     return (tw_block){.kind = TW_BLOCK_ROWS,
                       .columns = block.columns,
                       .values = values,
@@ -61,9 +69,11 @@ static tw_block gather_sparse(gather *g, const tw_block *from)
     if (starts && indices && values) {
         const tw_matrix alone = {.columns = from->columns, .block_count = 1, .blocks = from};
         starts[0] = 0;
-        for (int64_t i = 0; i < g->count; i++)
+        for (int64_t i = 0; i < g->count; i++) {
+            tw_budget_pace_at(i);
             starts[i + 1] = starts[i] + tw_matrix_row(&alone, g->rows[i], indices + starts[i],
                                                       values + starts[i]);
+        }
     }
     return (tw_block){.kind = TW_BLOCK_CSR,
                       .columns = from->columns,
@@ -111,9 +121,15 @@ tw_examples tw_subset_copy(const tw_examples *from, const int64_t *rows, int64_t
 tw_status tw_subset_gather(tw_subset *subset, const tw_examples *from, const int64_t *rows,
                            int64_t count, tw_error *err)
 {
-    char *memory = tw_buffer_reserve(&subset->storage, tw_subset_size(from, rows, count));
-    TW_CHECK(tw_buffer_check(&subset->storage, err));
-    subset->examples = tw_subset_copy(from, rows, count, memory);
+    const size_t size = tw_subset_size(from, rows, count);
+
+    if (!subset->storage || size > subset->capacity) {
+        subset->capacity = subset->storage ? size + size / 4 : size;
+        tw_arena_free(&subset->arena);
+        subset->storage = TW_NEW(&subset->arena, char, (int64_t)subset->capacity);
+        TW_CHECK(tw_arena_check(&subset->arena, err));
+    }
+    subset->examples = tw_subset_copy(from, rows, count, subset->storage);
     return TW_OK;
 }
 
@@ -168,6 +184,6 @@ tw_status tw_subset_columns(const tw_matrix *from, const int64_t *place, int64_t
 
 void tw_subset_free(tw_subset *subset)
 {
-    tw_buffer_free(&subset->storage);
+    tw_arena_free(&subset->arena);
     *subset = (tw_subset){0};
 }

@@ -7,7 +7,9 @@
 /* Starts as {0}. Dense blocks become row-major doubles, already centred. */
 typedef struct tw_subset {
     tw_examples examples;
-    tw_buffer storage; /* reused by the next gather */
+    char *storage; /* reused by the next gather */
+    size_t capacity;
+    tw_arena arena;
 } tw_subset;
 
 /* `from` must have no CSC block. */

@@ -1,8 +1,10 @@
 #include "matrix/triangle.h"
 
 #include <cblas.h>
+#include <inttypes.h>
 #include <math.h>
 
+#include "base/budget.h"
 #include "base/vector.h"
 #include "matrix/crossproduct.h"
 #include "matrix/lapack.h"
@@ -10,8 +12,23 @@
 /* LAPACK's Cholesky stops at a bad pivot where we must skip it, so panels are factored here. */
 enum { PANEL = 64 };
 
+enum { BYTES_IN_COPIES = 4 * sizeof(double) };
+
+bool tw_factor_fits(double cells)
+{
+    return cells * BYTES_IN_COPIES <= (double)tw_budget_bytes();
+}
+
 tw_status tw_triangle_init(tw_triangle *triangle, int64_t size, tw_arena *arena, tw_error *err)
 {
+    const double cells = (double)size * (double)size;
+    if (!tw_factor_fits(cells))
+        return TW_FAIL(err, TW_ERROR_USAGE,
+                       "this fit factors a matrix of %" PRId64 " by %" PRId64
+                       ", which cannot be streamed and needs --memory %.0fM; "
+                       "a smooth loss with --l2 or --l1 can do without it",
+                       size, size, ceil(cells * BYTES_IN_COPIES / 0x1p20));
+
     *triangle = (tw_triangle){
         .size = size,
         .r = TW_NEW(arena, double, (size * size)),

@@ -19,6 +19,11 @@ typedef struct tw_triangle {
     double least_pivot; /* the least R[j][j]^2 / A[j][j] among the columns kept */
 } tw_triangle;
 
+/* Whether --memory holds a matrix of so many cells, with the copies that summing and factoring
+ * make. */
+bool tw_factor_fits(double cells);
+
+/* Refuses a size that does not fit, since the matrix is visited at random. */
 tw_status tw_triangle_init(tw_triangle *triangle, int64_t size, tw_arena *arena, tw_error *err);
 
 /*

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "model/collinear.h"
 #include "model/drive.h"
+#include "solver/dual_rows.h"
 #include "solver/general.h"
 #include "solver/preconditioner.h"
 #include "solver/risk_solvers.h"
@@ -24,8 +25,8 @@ static bool is_absorbed(const tw_risk *risk)
 
 static bool is_factorable(const tw_risk *risk)
 {
-    return is_absorbed(risk) ? isfinite(hessian_passes(risk, (tw_sample){0}))
-                             : risk->objective.size <= TW_MOST_CHECKED_COLUMNS;
+    return isfinite(hessian_passes(risk, (tw_sample){0})) &&
+           (is_absorbed(risk) || risk->objective.size <= TW_MOST_CHECKED_COLUMNS);
 }
 
 static bool is_smooth(const tw_risk *risk)
@@ -70,7 +71,7 @@ static bool suits_dual(const tw_risk *risk)
     int64_t ridgeless = 0;
 
     if (!l2 || risk->examples.x.cluster || !risk->loss->type->derivatives ||
-        2 * risk->width < risk->examples.x.rows || !is_sparse(risk))
+        2 * risk->width < risk->examples.x.rows || !is_sparse(risk) || !tw_dual_rows_fit(risk))
         return false;
     for (int64_t j = risk->intercept; j < risk->width; j++)
         ridgeless += l2[j] == 0.0;
@@ -84,8 +85,9 @@ static const tw_solver *fastest_kinked_solver(const tw_risk *risk)
         return &tw_smoothing_solver;
 
     const bool slight = hessian_passes(risk, (tw_sample){0}) * risk->pass.work < 5.0 * SLIGHT_WORK;
-    const bool quick_dual =
-        risk->objective.penalty.l2 && (is_sparse(risk) || risk->width > risk->examples.x.rows);
+    const bool quick_dual = risk->objective.penalty.l2 &&
+                            (is_sparse(risk) || risk->width > risk->examples.x.rows) &&
+                            tw_dual_rows_fit(risk);
     const bool narrow = risk->width <= TW_MOST_CHECKED_COLUMNS || risk->objective.penalty.l1;
     return slight || (!quick_dual && narrow) ? &tw_interior_point_solver : &tw_dual_solver;
 }

@@ -265,7 +265,8 @@ static void lead_with_notes(tw_notes *notes, const tw_notes *first)
     *notes = all;
 }
 
-/* Every rank repeats the solver's own arithmetic, which gives the same bits on as many threads. */
+/* Every rank repeats the solver's own arithmetic, which gives the same bits on as many threads. Its
+ * choices go by the memory too. */
 static tw_status join_ranks(tw_fitting *fitting, tw_cluster *room, tw_error *err)
 {
     tw_cluster *cluster = fitting->options.cluster =
@@ -274,6 +275,7 @@ static tw_status join_ranks(tw_fitting *fitting, tw_cluster *room, tw_error *err
         return TW_OK;
     fitting->options.threads = (int64_t)tw_cluster_min(cluster, tw_threads_for(INFINITY));
     tw_threads_use(fitting->options.threads);
+    tw_budget_current()->bytes = (int64_t)tw_cluster_min(cluster, (double)tw_budget_bytes());
     return tw_check_same_columns(fitting->data, cluster, err);
 }
 

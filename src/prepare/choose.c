@@ -43,15 +43,16 @@ static bool has_id_like_name(const char *name)
     return false;
 }
 
-static bool is_identifier(const tw_job *job, const tw_column *column, tw_variety found)
+static bool is_identifier(const tw_job *job, const tw_column *column, tw_variety found,
+                          const char *hedge)
 {
-    const double share = column->kind == TW_COLUMN_TEXT ? ID_LIKE_SHARE : 1.0;
+    const double share = column->kind == TW_COLUMN_NUMBERS ? 1.0 : ID_LIKE_SHARE;
     if (found.distinct <= 2 || (double)found.distinct < share * (double)found.filled)
         return false;
     tw_notes_add(job->notes, "id_column",
                  "%s: left out as an identifier, with %s%" PRId64 " distinct values in %" PRId64
                  " rows; name it in --features to use it",
-                 column->name, column->fault ? "about " : "", found.distinct, found.filled);
+                 column->name, hedge, found.distinct, found.filled);
     return true;
 }
 
@@ -60,12 +61,7 @@ static tw_status is_useless(const tw_job *job, const tw_column *column, bool *us
                             tw_error *err)
 {
     tw_cluster *cluster = job->options->cluster;
-    if (column->fault)
-        *useless =
-            is_identifier(job, column,
-                          (tw_variety){tw_cluster_count(cluster, column->estimated.filled),
-                                       tw_cluster_count(cluster, column->estimated.distinct)});
-    if (column->fault || column->kind == TW_COLUMN_SKIPPED)
+    if (column->kind == TW_COLUMN_SKIPPED)
         return TW_OK;
 
     int64_t row = 0;
@@ -87,7 +83,7 @@ static tw_status is_useless(const tw_job *job, const tw_column *column, bool *us
     tw_variety found = {0};
     if (suspect)
         TW_CHECK(tw_job_measure_variety(job, column, &found, err));
-    *useless = is_identifier(job, column, found);
+    *useless = is_identifier(job, column, found, "");
     return TW_OK;
 }
 
@@ -101,6 +97,22 @@ static tw_status settle_type(const tw_job *job, int64_t position, uint8_t mark, 
         return TW_OK;
     return tw_column_retype(job->table, want, (tw_spelling){0}, job->options, &job->design->arena,
                             &job->typed[position], err);
+}
+
+/* A column whose texts were too many for some rank's memory is faulty, but they were counted. */
+static tw_status screen_column(const tw_job *job, int64_t position, bool *useless, tw_error *err)
+{
+    tw_cluster *cluster = job->options->cluster;
+    const tw_column *column = &job->typed[position];
+
+    if (tw_cluster_any(cluster, column->fault != NULL)) {
+        tw_variety found = {.filled = tw_cluster_count(cluster, column->estimated.filled)};
+        found.distinct = tw_cluster_count(cluster, column->estimated.distinct);
+        *useless = is_identifier(job, column, found, "about ");
+        return TW_OK;
+    }
+    TW_CHECK(settle_type(job, position, 0, err));
+    return is_useless(job, column, useless, err);
 }
 
 static void append_column(tw_buffer *terms, tw_part *part, int64_t position)
@@ -124,10 +136,8 @@ static tw_status list_other_columns(const tw_job *job, const uint8_t *marks, tw_
         return TW_FAIL_MEMORY(err);
     for (int64_t j = 0; j < job->plan->width; j++) {
         bool left_out = marks[j] & (DROPPED | HAS_ROLE);
-        if (!marks[j] && job->typed && !job->options->as_given) {
-            TW_CHECK(settle_type(job, j, 0, err));
-            TW_CHECK(is_useless(job, &job->typed[j], &left_out, err));
-        }
+        if (!marks[j] && job->typed && !job->options->as_given)
+            TW_CHECK(screen_column(job, j, &left_out, err));
         if (!left_out)
             append_column(terms, &parts[j], j);
     }

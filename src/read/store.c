@@ -95,7 +95,7 @@ static tw_status flush(tw_store *store, tw_error *err)
 /* Replaces the block, which is empty, with one that gathers enough rows for long writes. */
 static tw_status make_stage(tw_store *store, int64_t least_rows, tw_error *err)
 {
-    const int64_t size = row_size(store);
+    const int64_t size = tw_max(row_size(store), 1);
     const int64_t room =
         rounded(tw_max(least_rows, tw_min(tw_budget_workspace(), LARGEST_STAGE) / size));
     tw_arena block = {0};

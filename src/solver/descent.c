@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/vector.h"
+#include "matrix/triangle.h"
 
 static const double DEFAULT_TOLERANCE = 1e-6;
 static const double SUFFICIENT_DECREASE = 1e-4;
@@ -143,7 +144,8 @@ static tw_status choose_objective(tw_descent *descent, tw_run *run, tw_error *er
 
     descent->objective = run->objective;
     if (!risk || !tw_loss_is(risk->loss, TW_LOSS_QUADRATIC) || tw_descent_is_stochastic(descent) ||
-        risk->width == 0 || risk->width > LARGEST_TRIANGLE)
+        risk->width == 0 || risk->width > LARGEST_TRIANGLE ||
+        !tw_factor_fits((double)(risk->width + 1) * (double)(risk->width + 1)))
         return TW_OK;
 
     const double area = (double)(risk->width * risk->width);

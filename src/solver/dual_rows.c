@@ -1,9 +1,12 @@
 #include "solver/dual_rows.h"
 
+#include <inttypes.h>
 #include <math.h>
 
+#include "base/budget.h"
 #include "base/vector.h"
 #include "matrix/kernels.h"
+#include "matrix/spilled.h"
 
 enum { ANCHORED = UINT8_MAX, COMMON = UINT8_MAX - 1 };
 
@@ -236,20 +239,38 @@ static double plain_scale(const tw_risk *risk)
     return tw_penalty_is_smooth(penalty) && l2 > 0.0 ? 1.0 / sqrt(l2) : NAN;
 }
 
-static bool suits_reading_in_place(const tw_dual_rows *rows)
+static bool suits_reading_in_place(const tw_risk *risk)
 {
-    const tw_matrix *x = &rows->risk->examples.x;
+    const tw_matrix *x = &risk->examples.x;
 
     for (int64_t b = 0; b < x->block_count; b++)
         if (x->blocks[b].kind != TW_BLOCK_ONES && x->blocks[b].kind != TW_BLOCK_ROWS &&
             x->blocks[b].kind != TW_BLOCK_CSR)
             return false;
-    return !isnan(rows->plain_scale) && tw_matrix_entries(x) > MOST_COPIED_DENSITY * x->columns;
+    return !isnan(plain_scale(risk)) && tw_matrix_entries(x) > MOST_COPIED_DENSITY * x->columns;
+}
+
+bool tw_dual_rows_fit(const tw_risk *risk)
+{
+    enum { ENTRY_BYTES = 20, ROW_BYTES = 100 }; /* with the room that a block must leave free */
+    const tw_matrix *x = &risk->examples.x;
+    const bool in_memory = suits_reading_in_place(risk) && !tw_matrix_is_spilled(x);
+    const int64_t entries = in_memory ? 0 : tw_matrix_entries(x);
+
+    return ENTRY_BYTES * entries + ROW_BYTES * x->rows <= tw_budget_room();
 }
 
 tw_status tw_dual_rows_init(tw_dual_rows *rows, const tw_risk *risk, double least_reach,
                             tw_arena *arena, tw_error *err)
 {
+    if (!tw_dual_rows_fit(risk))
+        return TW_FAIL(err, TW_ERROR_USAGE,
+                       "with this many columns the %s loss is solved by visiting the rows at "
+                       "random, which the %" PRId64 " MB of --memory cannot hold; "
+                       "raise that, or use a smooth loss such as %s, or --method sgd",
+                       risk->loss->type->name, tw_budget_bytes() >> 20,
+                       risk->loss->type->link == TW_LINK_MARGIN ? "squared-hinge" : "huber");
+
     tw_status status = TW_OK;
     tw_arena scratch = {0};
     const tw_matrix *x = &risk->examples.x;
@@ -275,7 +296,7 @@ tw_status tw_dual_rows_init(tw_dual_rows *rows, const tw_risk *risk, double leas
     };
     TW_TRY(tw_arena_check(&scratch, err));
     TW_TRY(tw_arena_check(arena, err));
-    if (!suits_reading_in_place(rows))
+    if (!suits_reading_in_place(risk))
         TW_TRY(plan_copy(&job, arena, err));
     TW_TRY(scale_anchored(&job, least_reach, arena, err));
     tw_parallel(parts, read_share, &job);

@@ -29,6 +29,9 @@ typedef struct tw_dual_rows {
     double *value;
 } tw_dual_rows;
 
+/* Whether they would stay in memory, as they must, since they are visited at random. */
+bool tw_dual_rows_fit(const tw_risk *risk);
+
 /*
  * The columns without a ridge together add at least `least_reach` to a row's squared length, which
  * is how far an epoch moves the scores for each unit of mean slope.

@@ -13,12 +13,17 @@ static const double LEAST_QR_PIVOT = 1e-14;
 /* With fewer sampled rows than this for each column, a Gram matrix is a poor guide. */
 enum { ROWS_PER_COLUMN = 30, LEAST_SAMPLE_ROWS = 2000 };
 
+static bool is_too_large(double cells)
+{
+    return cells > (double)TW_LARGEST_FACTOR * TW_LARGEST_FACTOR || !tw_factor_fits(cells);
+}
+
 static double absorbed_passes(const tw_risk *risk, tw_sample sample)
 {
     const double levels = (double)tw_factor_to_absorb(&risk->examples.x)->columns;
     const double others = (double)risk->width - levels;
 
-    if (others * (levels + others) > (double)TW_LARGEST_FACTOR * TW_LARGEST_FACTOR)
+    if (is_too_large(others * (levels + others)))
         return INFINITY;
     return (tw_risk_hessian_passes(risk) + 2.0) / tw_sample_factor(sample) +
            others * (others * (levels / 20.0 + others / 40.0) + 4.0 * levels) / risk->pass.work;
@@ -45,7 +50,7 @@ double tw_preconditioner_passes(const tw_risk *risk, tw_preconditioner_kind kind
     const double factors = kind == TW_PRECONDITIONER_FULL ? 1.0 : (double)risk->outputs;
     const double order = (double)risk->objective.size / factors;
     const double cells = factors * order * order;
-    if (cells > (double)TW_LARGEST_FACTOR * TW_LARGEST_FACTOR)
+    if (is_too_large(cells))
         return INFINITY;
 
     const double grams = kind == TW_PRECONDITIONER_FULL

@@ -93,8 +93,9 @@ int64_t tw_cd_support(const tw_cd *cd);
 /* Turns to the whole matrix if its Hessian costs no more than `passes`. */
 tw_status tw_cd_consider_whole(tw_cd *cd, double passes, tw_error *err);
 
-/* Sets the run's gradient in the watched parameters from `slopes`. */
+/* Set the run's gradient from `slopes`: in the watched parameters at least, and in all. */
 void tw_cd_watched_gradient(tw_cd *cd);
+void tw_cd_all_gradient(const tw_cd *cd);
 
 /* Sets the run's whole gradient from `factor` times the risk's. The two may be the same array. */
 void tw_cd_complete_gradient(const tw_cd *cd, const double *sums, double factor);

@@ -87,6 +87,8 @@ static double risk_diagonal(const tw_cd_quadratic *model, int64_t a)
 
     if (a < model->stored)
         return model->hessian[a * model->stride + a];
+    if (model->by_rows)
+        return model->by_rows[c->parameter];
     return TW_PICK(tw_column_kernel)
         ->squares(c->column, model->curvature + at, model->coupling ? model->coupling + at : NULL);
 }
@@ -99,6 +101,8 @@ static void load_diagonals(tw_cd *cd)
     double *diagonals = model->vector[1];
     const double rounding = 1e-14 * sqrt(cd->value_scale);
 
+    if (model->by_rows && !cd->whole)
+        tw_cd_diagonals_by_rows(model);
     for (int64_t a = 0; a < model->count; a++)
         diagonals[a] = risk_diagonal(model, a);
     if (model->stored < model->count)
@@ -167,8 +171,7 @@ static bool is_worth_storing(const tw_cd *cd, double *most_visits)
         tw_cd_cluster(model), (double)tw_cd_entries(model, (tw_cd_selection){NULL, model->count}));
     const double visit = entries + (double)(10 * model->count + tw_risk_rows(cd->risk));
 
-    *most_visits = MOST_VISITS;
-    if (model->count > MOST_STORED)
+    if (model->count > MOST_STORED || !tw_factor_fits(2.0 * (double)(model->count * model->count)))
         return false;
     const double price = model->count ? tw_cd_storing_price(model, entries) : 0.0;
     *most_visits = fmin(fmax(1.5 * price / visit, 30.0), MOST_VISITS);
@@ -190,7 +193,8 @@ tw_status tw_cd_make_model(tw_cd *cd, bool *stored, double *most_visits, tw_erro
     }
     load_coordinates(cd);
 
-    *stored = cd->whole || is_worth_storing(cd, most_visits);
+    *most_visits = MOST_VISITS;
+    *stored = cd->whole || (!model->by_rows && is_worth_storing(cd, most_visits));
     if (cd->whole && cd->stale)
         TW_CHECK(store_whole_hessian(cd, err));
     else if (*stored)

@@ -99,6 +99,7 @@ static void fill_block_part(void *context, int part, int parts)
                    model->coordinates[left].output == output;
                  left++)
                 block.columns++;
+            tw_budget_pace();
             tw_kernels_of(&block)->accumulate(&block, &product);
         }
     }

@@ -131,8 +131,9 @@ static double curvature_along(const face *on, const double *vector)
 }
 
 /*
- * Across ranks a sweep would take a reduction for each coordinate, so all move at once instead: a
- * proximal gradient step, on diagonals that are stiffened until they cover the step's curvature.
+ * Across ranks a sweep would take a reduction for each coordinate, and by rows a pass, so all move
+ * at once instead: a proximal gradient step, on diagonals that are stiffened until they cover the
+ * step's curvature.
  */
 static tw_sweep step_together(tw_cd_quadratic *model, tw_cd_result *result)
 {
@@ -316,8 +317,8 @@ tw_status tw_cd_minimise_implicit(tw_cd_quadratic *model, double forcing, double
     tw_zero((risk->outputs + (model->coupling != NULL)) * risk->examples.x.rows, model->response);
     measure_means(model);
     for (int crawls = 0;;) {
-        const tw_sweep sweep =
-            tw_cd_cluster(model) ? step_together(model, result) : sweep_once(model);
+        const tw_sweep sweep = tw_cd_cluster(model) || model->by_rows ? step_together(model, result)
+                                                                      : sweep_once(model);
         first = fmax(first, sweep.movement);
         const double goal = forcing * forcing * first;
 

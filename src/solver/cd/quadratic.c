@@ -2,20 +2,26 @@
 #include "solver/cd/quadratic.h"
 
 #include "base/vector.h"
+#include "matrix/spilled.h"
 
 /* Threads take the coordinates in runs of this many by turns, which evens out long and short. */
 enum { RUN = 8 };
 
-tw_status tw_cd_quadratic_init(tw_cd_quadratic *model, const tw_risk *risk, tw_arena *arena,
+/* About how many vectors over the rows the solver and its risk keep for each output. */
+enum { ROW_VECTORS = 10 };
+
+tw_status tw_cd_quadratic_init(tw_cd_quadratic *model, tw_risk *risk, tw_arena *arena,
                                tw_error *err)
 {
     const int64_t rows = risk->examples.x.rows;
     const int64_t size = risk->outputs * rows;
-    const int parts = tw_threads_for(risk->pass.work);
+    const bool by_rows = tw_rows_outgrow_memory(&risk->examples.x, ROW_VECTORS * risk->outputs);
+    const int parts = by_rows ? 1 : tw_threads_for(risk->pass.work);
 
     *model = (tw_cd_quadratic){
         .risk = risk,
         .arena = arena,
+        .by_rows = by_rows ? TW_NEW(arena, double, risk->objective.size) : NULL,
         .factor = {.arena = arena},
         .curvature = TW_NEW(arena, double, size),
         .coupling = risk->outputs > 1 ? TW_NEW(arena, double, size) : NULL,
@@ -105,17 +111,11 @@ void tw_cd_take_curvature(tw_cd_quadratic *model, double damping)
     }
 }
 
-static const tw_coordinate *selected(const tw_cd_quadratic *model, tw_cd_selection selection,
-                                     int64_t at)
-{
-    return &model->coordinates[selection.among ? selection.among[at] : at];
-}
-
 int64_t tw_cd_entries(const tw_cd_quadratic *model, tw_cd_selection selection)
 {
     int64_t entries = 0;
     for (int64_t at = 0; at < selection.count; at++)
-        entries += selected(model, selection, at)->column->count;
+        entries += tw_cd_selected(model, selection, at)->column->count;
     return entries;
 }
 
@@ -142,8 +142,9 @@ static void combine_part(void *context, int part, int parts)
     tw_zero(job->model->risk->outputs * rows, scores);
     for (int64_t first = (int64_t)part * RUN; first < job->selection.count;
          first += (int64_t)parts * RUN) {
+        tw_budget_pace();
         for (int64_t at = first; at < tw_min(first + RUN, job->selection.count); at++) {
-            const tw_coordinate *c = selected(job->model, job->selection, at);
+            const tw_coordinate *c = tw_cd_selected(job->model, job->selection, at);
             if (job->multiples[at] != 0.0)
                 kernels->add(c->column, job->multiples[at], NULL, scores + c->output * rows);
         }
@@ -152,6 +153,10 @@ static void combine_part(void *context, int part, int parts)
 
 void tw_cd_combine(const tw_cd_quadratic *model, tw_cd_selection selection, const double *multiples)
 {
+    if (model->by_rows) {
+        tw_cd_combine_by_rows(model, selection, multiples);
+        return;
+    }
     const int64_t size = model->risk->outputs * model->risk->examples.x.rows;
     const int64_t entries = tw_cd_entries(model, selection);
 
@@ -193,8 +198,9 @@ static void correlate_part(void *context, int part, int parts)
 
     for (int64_t first = (int64_t)part * RUN; first < job->selection.count;
          first += (int64_t)parts * RUN) {
+        tw_budget_pace();
         for (int64_t at = first; at < tw_min(first + RUN, job->selection.count); at++) {
-            const tw_coordinate *c = selected(job->model, job->selection, at);
+            const tw_coordinate *c = tw_cd_selected(job->model, job->selection, at);
             job->products[at] =
                 kernels->dot(c->column, NULL, job->model->scores + c->output * rows);
         }
@@ -203,6 +209,9 @@ static void correlate_part(void *context, int part, int parts)
 
 void tw_cd_correlate(const tw_cd_quadratic *model, tw_cd_selection selection, double *products)
 {
-    tw_parallel(tw_threads_for((double)tw_cd_entries(model, selection)), correlate_part,
-                &(product){model, selection, NULL, products});
+    if (model->by_rows)
+        tw_cd_correlate_by_rows(model, selection, products);
+    else
+        tw_parallel(tw_threads_for((double)tw_cd_entries(model, selection)), correlate_part,
+                    &(product){model, selection, NULL, products});
 }

@@ -12,8 +12,14 @@
 enum { TW_CD_VECTORS = 6 };
 
 typedef struct tw_cd_quadratic {
-    const tw_risk *risk;
+    tw_risk *risk;
     tw_arena *arena;
+
+    /*
+     * A sparse column reaches into the vectors over the rows at random. Where those are on disk no
+     * column is copied, and products come from passes. This is then scratch for all the parameters.
+     */
+    double *by_rows;
 
     /* These have `capacity` elements. */
     int64_t count, capacity;
@@ -53,7 +59,7 @@ static inline tw_cluster *tw_cd_cluster(const tw_cd_quadratic *model)
     return model->risk->examples.x.cluster;
 }
 
-tw_status tw_cd_quadratic_init(tw_cd_quadratic *model, const tw_risk *risk, tw_arena *arena,
+tw_status tw_cd_quadratic_init(tw_cd_quadratic *model, tw_risk *risk, tw_arena *arena,
                                tw_error *err);
 
 /* Makes room for `count` coordinates. */
@@ -74,6 +80,12 @@ typedef struct tw_cd_selection {
     int64_t count;
 } tw_cd_selection;
 
+static inline const tw_coordinate *tw_cd_selected(const tw_cd_quadratic *model,
+                                                  tw_cd_selection selection, int64_t at)
+{
+    return &model->coordinates[selection.among ? selection.among[at] : at];
+}
+
 /* Sets `scores` to the sum of the columns' multiples. */
 void tw_cd_combine(const tw_cd_quadratic *model, tw_cd_selection selection,
                    const double *multiples);
@@ -83,6 +95,13 @@ double tw_cd_bend(const tw_cd_quadratic *model);
 
 /* The product of each column with its output's part of `scores`. */
 void tw_cd_correlate(const tw_cd_quadratic *model, tw_cd_selection selection, double *products);
+
+/* The same two from passes, and the Hessian's diagonal, which is left in `by_rows`. */
+void tw_cd_combine_by_rows(const tw_cd_quadratic *model, tw_cd_selection selection,
+                           const double *multiples);
+void tw_cd_correlate_by_rows(const tw_cd_quadratic *model, tw_cd_selection selection,
+                             double *products);
+void tw_cd_diagonals_by_rows(const tw_cd_quadratic *model);
 
 /* The number of values that the columns hold. */
 int64_t tw_cd_entries(const tw_cd_quadratic *model, tw_cd_selection selection);

@@ -116,11 +116,8 @@ static tw_status descend_watched(tw_cd *cd, tw_error *err)
         if (cd->settled || cd->stalled || (rough && cd->decrement <= 0.1 * cd->first_decrement))
             break;
     }
-    if (cd->first_decrement > 0.0) {
-        tw_pass_sums(&cd->risk->pass, cd->slopes, false, cd->run->gradient);
-        tw_cd_complete_gradient(cd, cd->run->gradient, 1.0 / cd->risk->weight_sum);
-        cd->risk->objective.evaluations++;
-    }
+    if (cd->first_decrement > 0.0 && !cd->model.by_rows)
+        tw_cd_all_gradient(cd);
     cd->overlooked = tw_cd_rank(cd, cd->run->gradient, tw_cd_rest_limit(cd));
     return TW_OK;
 }

@@ -8,6 +8,9 @@
 /* A parameter that is pulled less than this share of the way is not worth watching. */
 static const double LEAST_URGENCY = 0.3;
 
+/* Without copies of the columns a fit takes hundreds of passes, so a dear Hessian still pays. */
+static const double PASSES_BY_ROWS = 100.0;
+
 tw_coordinate tw_cd_coordinate(const tw_cd *cd, int64_t parameter)
 {
     const tw_penalty *penalty = &cd->risk->objective.penalty;
@@ -164,7 +167,7 @@ tw_status tw_cd_watch(tw_cd *cd, int64_t room, tw_cd_choice choice, tw_error *er
             cd->marks[j] ^= TW_CD_WATCHED;
         }
     }
-    return fetch_watched(cd, err);
+    return cd->model.by_rows ? TW_OK : fetch_watched(cd, err);
 }
 
 tw_status tw_cd_consider_whole(tw_cd *cd, double passes, tw_error *err)
@@ -175,6 +178,8 @@ tw_status tw_cd_consider_whole(tw_cd *cd, double passes, tw_error *err)
         tw_loss_is(risk->loss, TW_LOSS_QUADRATIC) ? (tw_sample){0} : tw_preconditioner_sample(risk);
     const double price = tw_preconditioner_passes(risk, TW_PRECONDITIONER_FULL, sample);
 
+    if (cd->model.by_rows)
+        passes = fmax(passes, PASSES_BY_ROWS);
     if (cd->whole || (price > passes && price * risk->pass.work > 1e5))
         return TW_OK;
 
@@ -203,6 +208,13 @@ void tw_cd_complete_gradient(const tw_cd *cd, const double *sums, double factor)
         gradient[j] *= !objective->penalty.held[j];
 }
 
+void tw_cd_all_gradient(const tw_cd *cd)
+{
+    tw_pass_sums(&cd->risk->pass, cd->slopes, false, cd->run->gradient);
+    tw_cd_complete_gradient(cd, cd->run->gradient, 1.0 / cd->risk->weight_sum);
+    cd->risk->objective.evaluations++;
+}
+
 static void watched_gradient_part(void *context, int part, int parts)
 {
     const tw_cd *cd = context;
@@ -222,6 +234,10 @@ void tw_cd_watched_gradient(tw_cd *cd)
     const tw_risk *risk = cd->risk;
     int64_t entries = 0;
 
+    if (cd->model.by_rows) {
+        tw_cd_all_gradient(cd);
+        return;
+    }
     for (int64_t at = 0; at < cd->watched_count; at++)
         entries += cd->columns.copy[cd->watched[at] % risk->width]->count;
     tw_parallel(tw_threads_for((double)entries), watched_gradient_part, cd);
@@ -240,12 +256,14 @@ tw_status tw_cd_evaluate_watched(tw_cd *cd, tw_error *err)
     const int64_t rows = risk->examples.x.rows;
     double penalty = 0.0;
 
-    for (int64_t at = 0; at < risk->outputs * rows; at++)
+    if (cd->model.by_rows)
+        tw_risk_scores(risk, cd->run->parameters, risk->scores);
+    for (int64_t at = 0; !cd->model.by_rows && at < risk->outputs * rows; at++)
         risk->scores[at] = risk->examples.offset ? risk->examples.offset[at % rows] : 0.0;
     for (int64_t at = 0; at < cd->watched_count; at++) {
         const tw_coordinate c = tw_cd_coordinate(cd, cd->watched[at]);
         penalty += tw_coordinate_penalty(&c, c.point);
-        if (c.point != 0.0)
+        if (c.point != 0.0 && !cd->model.by_rows)
             TW_PICK(tw_column_kernel)
                 ->add(cd->columns.copy[c.parameter % risk->width], c.point, NULL,
                       risk->scores + c.parameter / risk->width * rows);
