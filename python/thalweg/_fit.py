@@ -41,9 +41,9 @@ def fit(
 ) -> Model:
     """Minimises the mean loss plus the penalty `l1 |w|_1 + (l2/2) |w|^2`.
 
-    X is a NumPy array, a SciPy sparse matrix, a data frame (pandas, polars, pyarrow), or the path
-    of a file or a list of them. It is never changed. y holds numbers or labels; for a data frame
-    or a file, `target="column"` may stand in its place.
+    X is a NumPy array, a SciPy sparse matrix, a data frame (pandas, polars, pyarrow), an Arrow
+    stream or data set, or the path of a file or a list of them. It is never changed. y holds
+    numbers or labels; where columns have names, `target="column"` may stand in its place.
 
     The options are the flags of `thalweg fit`, such as `loss`, `l1`, `l2`, `features`, `method`,
     `lr`, `holdout` and `threads`. Lists and dicts stand for `A,B` and `COL=X,...`. Also:

@@ -36,6 +36,12 @@ def borrow(X: Any, settings: Settings, reader: _core.Model | None = None) -> _co
         return _from_sparse(X)
     if hasattr(type(X), "__arrow_c_stream__") and len(getattr(X, "shape", (0, 0))) == 2:
         return _from_frame(X, settings)
+    if type(X).__module__.startswith("pyarrow._dataset"):
+        from thalweg import _parquet
+
+        return _parquet.read(X, settings)
+    if hasattr(type(X), "collect_batches"):  # a lazy frame of polars
+        return _from_frame(X.collect_batches(), settings)
     if isinstance(X, dict):
         import pyarrow
 
@@ -123,12 +129,17 @@ def is_column_of(X: Any, y: Any) -> bool:
     return type(X[name]) is type(y) and bool(y.equals(X[name]))
 
 
+def _is_parquet_folder(paths: list[Any]) -> bool:
+    files = (name for _, _, names in os.walk(os.fsdecode(paths[0])) for name in names)
+    return len(paths) == 1 and any(name.endswith(".parquet") for name in files)
+
+
 def _from_files(paths: list[Any], settings: Settings, reader: _core.Model | None) -> _core.Data:
     names = tuple(map(os.fsencode, paths))
-    if all(name.endswith(b".parquet") for name in names):
-        import pyarrow.parquet
+    if all(name.endswith(b".parquet") for name in names) or _is_parquet_folder(paths):
+        from thalweg import _parquet
 
-        return _from_frame(pyarrow.parquet.read_table(paths), settings)
+        return _parquet.read(_parquet.open_paths(paths), settings)
     return (
         _core.from_files(names, settings, reader) if reader else _core.from_files(names, settings)
     )
