@@ -167,11 +167,23 @@ bool tw_is_spilled(const void *address)
     return each != NULL;
 }
 
+static void advise_all(int advice)
+{
+    if (!tw_spills_exist())
+        return;
+    lock_list();
+    for (const tw_spill *each = list; each; each = each->next)
+        madvise(each->bytes, each->size, advice);
+    unlock_list();
+}
+
+void tw_spills_expect(bool scattered)
+{
+    advise_all(scattered ? MADV_RANDOM : MADV_NORMAL);
+}
+
 /* A shared mapping loses nothing by this: what was stored is in the file's cache. */
 void tw_spills_evict(void)
 {
-    lock_list();
-    for (const tw_spill *each = list; each; each = each->next)
-        madvise(each->bytes, each->size, MADV_DONTNEED);
-    unlock_list();
+    advise_all(MADV_DONTNEED);
 }

@@ -46,6 +46,10 @@ void tw_spill_free(tw_spill *spill);
 bool tw_spills_exist(void);
 bool tw_is_spilled(const void *address);
 
+/* The kernel reads ahead of each page that it fetches, unless it is told that visits are scattered.
+ */
+void tw_spills_expect(bool scattered);
+
 /* Takes every spill's pages out of the process. Other threads may go on using them. */
 void tw_spills_evict(void);
 

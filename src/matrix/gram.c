@@ -181,7 +181,7 @@ tw_status tw_gram_compute(const tw_gram *gram, const double *weights, tw_sample 
     for (; round.number < round.count; round.number++) {
         if (round.number > 0)
             TW_CHECK(tw_progress(gram->options, "fitting", NAN, err));
-        tw_parallel(parts, run_part, &round);
+        tw_parallel_walk(sample, parts, run_part, &round);
     }
     assemble(gram, parts, tw_sample_factor(sample), out);
     tw_cluster_add(gram->x->cluster, out, gram->x->columns * gram->x->columns, NULL);

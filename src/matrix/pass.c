@@ -150,7 +150,7 @@ double tw_pass_run(const tw_pass *pass, const tw_pass_job *job)
         run.parts =
             (int)tw_min(pass->parts, tw_threads_for(pass->work / tw_sample_factor(job->sample)));
 
-    tw_parallel(run.parts, run_part, &run);
+    tw_parallel_walk(job->sample, run.parts, run_part, &run);
     if (run.parts > 1 && job->sums)
         tw_parallel(tw_threads_for((double)(run.parts * sums_stride(pass))), add_parts, &run);
 

@@ -25,6 +25,18 @@ static inline double tw_sample_factor(tw_sample sample)
     return (double)tw_max(sample.every, 1);
 }
 
+/* tw_parallel for a walk. Reading ahead of each run of a thin sample would fetch a whole spill. */
+static inline void tw_parallel_walk(tw_sample sample, int parts, tw_task task, void *context)
+{
+    const bool thin = sample.every > TW_SPILL_GRAIN / TW_SAMPLE_RUN / (int64_t)sizeof(double);
+
+    if (thin)
+        tw_spills_expect(true);
+    tw_parallel(parts, task, context);
+    if (thin)
+        tw_spills_expect(false);
+}
+
 typedef struct tw_tiles {
     int64_t rows, tile_rows;
     tw_sample sample;
