@@ -9,7 +9,6 @@
 /* Every call passes constants, so each combination compiles to a loop of its own. */
 typedef struct shape {
     bool by_column, single, squared;
-
     int outputs;
 } shape;
 
@@ -18,15 +17,19 @@ typedef struct tile {
     tw_product product;
     int64_t lines, length;
     int64_t ahead; /* where to prefetch: bytes on from a column's start, or from the first row */
-    int64_t pace;  /* bytes of a column to prefetch for each element read */
+    int64_t pace;  /* how many bytes to prefetch for each 2^PACE_BITS that are read */
     const double *centre; /* indexed through `centre_mask`, which is 0 if there is no centre */
     int64_t centre_mask;
 } tile;
 
-enum { MOST_OUTPUTS = 4, MOST_LINES = 4, MOST_VECTORS = 8, CACHE_LINE = 64 };
+/* The sums in progress must fit in the registers, of which AVX-512 has twice as many. */
+enum { ROOMY = TW_LANES == 8, MOST_OUTPUTS = 4 + ROOMY };
+enum { MOST_LINES = 4, MOST_VECTORS = 8, CACHE_LINE = 64 };
 
 /* More columns than this at once would be more streams than the processor follows. */
 enum { COLUMN_STREAMS = 8 };
+
+enum { PACE_BITS = 10 };
 
 /* A wider tile does not stay in cache, so it is its own next columns that are worth fetching. */
 enum { MOST_CACHED_COLUMNS = 1000 };
@@ -62,8 +65,9 @@ TW_INLINE void prefetch_bytes(const char *from, int64_t bytes)
 }
 
 /*
- * Each of a tile's two products fetches half of the next tile, at half its own pace, so that memory
- * is never idle. Rows lie end to end, and are fetched in that order whatever the order of the work.
+ * Each of a tile's two products fetches half of the next tile, and each group of outputs its share
+ * of that, so that memory is never idle. Rows lie end to end, and are fetched in that order
+ * whatever the order of the work.
  */
 TW_INLINE void prefetch(tile *t, shape s, const char *const *start, int lines, int64_t at,
                         int vectors)
@@ -73,10 +77,11 @@ TW_INLINE void prefetch(tile *t, shape s, const char *const *start, int lines, i
     if (s.by_column) {
         TW_UNROLL
         for (int l = 0; l < lines; l++)
-            prefetch_bytes(start[l] + t->ahead + at * t->pace, bytes);
+            prefetch_bytes(start[l] + t->ahead + (at * element_size(s) * t->pace >> PACE_BITS),
+                           bytes);
     } else {
         prefetch_bytes((const char *)t->block->values + t->ahead, lines * bytes / 2);
-        t->ahead += lines * bytes / 2;
+        t->ahead += lines * bytes * t->pace >> PACE_BITS;
     }
 }
 
@@ -129,7 +134,7 @@ TW_INLINE void dot_lines(tile *t, shape s, int64_t line, int lines)
 
 TW_INLINE void dots(tile *t, shape s)
 {
-    const int together = s.outputs <= 2 ? 4 : 3; /* as many as sixteen registers allow */
+    const int together = s.outputs <= 2 || ROOMY ? 4 : 3;
     int64_t line = 0;
     for (; line + together <= t->lines; line += together)
         dot_lines(t, s, line, together);
@@ -169,7 +174,7 @@ TW_INLINE void combine_vectors(tile *t, shape s, tw_range lines, int64_t at, int
 
 TW_INLINE void combine(tile *t, shape s)
 {
-    const int64_t together = s.outputs == 1 ? 6 : s.outputs == 2 ? 4 : 3;
+    const int64_t together = s.outputs == 1 ? 6 : s.outputs == 2 || ROOMY ? 4 : 3;
     const int64_t group = s.by_column ? COLUMN_STREAMS : t->lines;
 
     for (int64_t line = 0; line < t->lines; line += group) {
@@ -184,26 +189,30 @@ TW_INLINE void combine(tile *t, shape s)
     }
 }
 
+/* Multiplies for `s.outputs` of the product's outputs, from `first` on. */
 TW_INLINE void multiply_shape(const tw_block *block, const tw_product *product, shape s,
-                              bool transposed)
+                              int64_t first, bool transposed)
 {
     static const double NO_CENTRE[TW_LANES];
     const int64_t rows = product->rows.end - product->rows.begin;
-    const int64_t ahead = product->ahead + (transposed ? rows / 2 : 0);
+    const int64_t ahead = product->ahead + (s.by_column ? 0 : product->rows.begin);
+    const int64_t row_size = element_size(s) * (s.by_column ? 1 : block->row_stride);
+    const int64_t done = first + (transposed ? product->outputs : 0), all = 2 * product->outputs;
     tile t = {
         .block = block,
         .product = *product,
         .lines = s.by_column ? block->columns : rows,
         .length = s.by_column ? rows : block->columns,
-        .ahead = (s.by_column ? ahead : (product->rows.begin + ahead) * block->row_stride) *
-                 element_size(s),
-        .pace = element_size(s) / 2,
+        .ahead = ahead * row_size + rows * row_size * done / all,
+        .pace = (s.outputs << PACE_BITS) / all,
         .centre = block->centre ? block->centre : NO_CENTRE,
         .centre_mask = block->centre ? -1 : 0,
     };
+    t.product.in += first * product->in_stride;
+    t.product.out += first * product->out_stride;
     if (s.by_column && block->columns > MOST_CACHED_COLUMNS) {
         t.ahead = (intptr_t)block->column[COLUMN_STREAMS] - (intptr_t)block->column[0];
-        t.pace = element_size(s);
+        t.pace = 1 << PACE_BITS;
     }
     if (transposed == s.by_column)
         dots(&t, s);
@@ -211,27 +220,20 @@ TW_INLINE void multiply_shape(const tw_block *block, const tw_product *product, 
         combine(&t, s);
 }
 
+/* The outputs go in as few groups as may be, of nearly equal size. */
 TW_INLINE void multiply_outputs(const tw_block *block, const tw_product *product, shape s,
                                 bool transposed)
 {
-    tw_product rest = *product;
+    const int most = s.squared ? 1 : MOST_OUTPUTS;
 
-    while (rest.outputs > 0) {
-
-        if (rest.outputs >= MOST_OUTPUTS && !s.squared) {
-            s.outputs = MOST_OUTPUTS;
-            multiply_shape(block, &rest, s, transposed);
-        } else if (rest.outputs >= 2 && !s.squared) {
-            s.outputs = 2;
-            multiply_shape(block, &rest, s, transposed);
-        } else {
-            s.outputs = 1;
-            multiply_shape(block, &rest, s, transposed);
-        }
-        rest.outputs -= s.outputs;
-        if (rest.outputs > 0) {
-            rest.in += s.outputs * rest.in_stride;
-            rest.out += s.outputs * rest.out_stride;
+    for (int64_t first = 0, size = 0; first < product->outputs; first += size) {
+        const int64_t left = product->outputs - first;
+        size = left <= most ? left : left / ((left + most - 1) / most);
+        TW_UNROLL
+        for (int outputs = 1; outputs <= most; outputs++) {
+            s.outputs = outputs;
+            if (outputs == size)
+                multiply_shape(block, product, s, first, transposed);
         }
     }
 }
