@@ -125,7 +125,17 @@ tw_status tw_contrasts_refresh(tw_preconditioner *preconditioner, tw_error *err)
     return TW_OK;
 }
 
-void tw_contrasts_solve(const tw_preconditioner *preconditioner, double *vector)
+static void solve_share(void *context, int part, int parts)
+{
+    const tw_preconditioner *preconditioner = context;
+    const tw_risk *risk = preconditioner->risk;
+
+    for (int64_t k = 1 + part; k < risk->outputs; k += parts)
+        tw_triangle_solve(&preconditioner->triangles[k],
+                          preconditioner->scratch + (k - 1) * risk->width);
+}
+
+void tw_contrasts_solve(tw_preconditioner *preconditioner, double *vector)
 {
     const int classes = (int)preconditioner->risk->outputs;
     const int width = (int)preconditioner->risk->width;
@@ -134,8 +144,7 @@ void tw_contrasts_solve(const tw_preconditioner *preconditioner, double *vector)
 
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, classes - 1, width, classes, 1.0,
                 contrasts, classes, vector, width, 0.0, rotated, width);
-    for (int64_t k = 1; k < classes; k++)
-        tw_triangle_solve(&preconditioner->triangles[k], rotated + (k - 1) * width);
+    tw_parallel(tw_threads_for((double)width * width * classes), solve_share, preconditioner);
     cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, classes, width, classes - 1, 1.0,
                 contrasts, classes, rotated, width, 0.0, vector, width);
 }

@@ -8,6 +8,6 @@
 double tw_contrasts_share_of_rows(const tw_risk *risk);
 
 tw_status tw_contrasts_refresh(tw_preconditioner *preconditioner, tw_error *err);
-void tw_contrasts_solve(const tw_preconditioner *preconditioner, double *vector);
+void tw_contrasts_solve(tw_preconditioner *preconditioner, double *vector);
 
 #endif

@@ -116,7 +116,11 @@ static double choose_forcing(const newton_cg *solver)
 
     const double error = solver->reached * stepper->change;
     const double enough = 0.2 * tw_wanted_accuracy(stepper->risk) / error;
-    const double useful = quadratic ? 0.0 : sqrt(stepper->decrement / solver->first_decrement);
+
+    /* The second term is Eisenstat and Walker's: no tighter than the last step's gain deserves. */
+    const double useful = quadratic ? 0.0
+                                    : fmax(sqrt(stepper->decrement / solver->first_decrement),
+                                           0.9 * stepper->shrinkage * stepper->shrinkage);
     return fmin(fmax(fmax(useful, enough), 1e-3), 0.3);
 }
 

@@ -347,7 +347,7 @@ tw_status tw_preconditioner_refresh(tw_preconditioner *preconditioner, tw_sample
 
 void tw_precondition(void *context, double *vector)
 {
-    const tw_preconditioner *preconditioner = context;
+    tw_preconditioner *preconditioner = context;
     const tw_objective *objective = &preconditioner->risk->objective;
 
     if (preconditioner->kind == TW_PRECONDITIONER_FULL)
