@@ -92,7 +92,7 @@ static void add_panels(void *context, int part, int parts)
     }
 }
 
-/* Packaged builds of OpenBLAS take recent processors for AVX2 ones, and so run at half speed. */
+/* With AVX-512 this beats dsyrk, and by half where OpenBLAS keeps to its AVX2 kernels. */
 void TW_VARIANT(tw_crossproduct_adder)(const tw_crossproduct *job)
 {
     const double work = 0.5 * (double)job->rows * (double)job->columns * (double)job->columns;
