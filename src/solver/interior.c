@@ -141,18 +141,30 @@ static tw_status typical_distance(const interior *solver, double *distance, tw_e
 static tw_status factor(interior *solver, tw_error *err)
 {
     const double *weights = solver->ramps.out;
-    double *matrix = solver->triangle.r;
+    tw_triangle *triangle = &solver->triangle;
+    double *ridge = solver->direction;
 
     TW_PICK(tw_ramp_work)->linearise(&solver->ramps);
-    TW_CHECK(tw_gram_compute(&solver->gram, weights, (tw_sample){0}, matrix, err));
-    for (int64_t j = 0; solver->penalty->l2 && j < solver->width; j++)
-        matrix[j * solver->width + j] += solver->penalty->l2[j];
+    for (int64_t j = 0; j < solver->width; j++)
+        ridge[j] = tw_element_or(solver->penalty->l2, j, 0.0);
     for (int64_t p = 0; p < solver->pin_count; p++) {
         const pin *at = &solver->pins[p];
-        matrix[at->column * (solver->width + 1)] += weights[solver->rows + p] * at->size * at->size;
+        ridge[at->column] += weights[solver->rows + p] * at->size * at->size;
     }
-    tw_triangle_factor(&solver->triangle, solver->penalty->held, 1e-15);
-    return TW_OK;
+    TW_CHECK(tw_gram_compute(&solver->gram, weights, (tw_sample){0}, triangle->r, err));
+    for (int64_t j = 0; j < solver->width; j++)
+        triangle->r[j * (solver->width + 1)] += ridge[j];
+    tw_triangle_factor(triangle, solver->penalty->held, 1e-15);
+    if (!solver->problem->careful || (triangle->dependent == 0 && tw_triangle_is_sound(triangle)))
+        return TW_OK;
+    return tw_triangle_from_rows(triangle,
+                                 &(tw_qr_job){.x = &solver->problem->examples->x,
+                                              .weights = weights,
+                                              .ridge = ridge,
+                                              .held = solver->penalty->held,
+                                              .tolerance = 1e-15,
+                                              .options = solver->problem->risk->options},
+                                 err);
 }
 
 /* Finds the Newton step towards the path's point at `barrier`, and how far it can be followed. */

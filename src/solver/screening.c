@@ -217,6 +217,13 @@ static tw_status solve_reduced(screening *screen, tw_kinked_result *result, tw_e
     return TW_OK;
 }
 
+static tw_status solve_whole(screening *screen, tw_kinked_result *result, tw_error *err)
+{
+    TW_CHECK(tw_interior_solve(&screen->problem, result, err));
+    result->converged = result->converged && is_balanced(screen, result->parameters);
+    return TW_OK;
+}
+
 static tw_status solve(screening *screen, tw_kinked_result *result, tw_error *err)
 {
     result->converged = false;
@@ -230,9 +237,13 @@ static tw_status solve(screening *screen, tw_kinked_result *result, tw_error *er
     if (result->converged)
         return TW_OK;
 
-    TW_CHECK(tw_interior_solve(&screen->problem, result, err));
-    result->converged = result->converged && is_balanced(screen, result->parameters);
-    return TW_OK;
+    tw_copy(screen->risk->width, result->parameters, screen->fallback);
+    TW_CHECK(solve_whole(screen, result, err));
+    if (result->converged || !tw_qr_is_affordable(&screen->risk->examples.x))
+        return TW_OK;
+    screen->problem.careful = true;
+    tw_copy(screen->risk->width, screen->fallback, result->parameters);
+    return solve_whole(screen, result, err);
 }
 
 void tw_column_sizes(const tw_risk *risk, double *sizes)
