@@ -33,6 +33,7 @@ typedef struct interior {
     tw_pass pass;
     tw_gram gram;
     tw_triangle triangle;
+    bool careful;
 } interior;
 
 static tw_status allocate(interior *solver, tw_arena *arena, tw_error *err)
@@ -138,7 +139,7 @@ static tw_status typical_distance(const interior *solver, double *distance, tw_e
     return TW_OK;
 }
 
-static tw_status factor(interior *solver, tw_error *err)
+static tw_status factor(interior *solver, bool first, tw_error *err)
 {
     const double *weights = solver->ramps.out;
     tw_triangle *triangle = &solver->triangle;
@@ -155,10 +156,16 @@ static tw_status factor(interior *solver, tw_error *err)
     for (int64_t j = 0; j < solver->width; j++)
         triangle->r[j * (solver->width + 1)] += ridge[j];
     tw_triangle_factor(triangle, solver->penalty->held, 1e-15);
-    if (!solver->problem->careful || (triangle->dependent == 0 && tw_triangle_is_sound(triangle)))
+
+    /* The first weights are alike, so digits that are lost then are lost to the columns. */
+    const tw_examples *examples = solver->problem->examples;
+    const bool sound = triangle->dependent == 0 && tw_triangle_is_sound(triangle);
+    solver->careful |= first && !sound && examples == &solver->problem->risk->examples &&
+                       tw_qr_is_affordable(&examples->x);
+    if (sound || !solver->careful)
         return TW_OK;
     return tw_triangle_from_rows(triangle,
-                                 &(tw_qr_job){.x = &solver->problem->examples->x,
+                                 &(tw_qr_job){.x = &examples->x,
                                               .weights = weights,
                                               .ridge = ridge,
                                               .held = solver->penalty->held,
@@ -209,8 +216,11 @@ static double cost_of_step(const interior *solver)
     return cost;
 }
 
-/* One more step, aimed at the kinks themselves, and then exact zeros and bounds. */
-static void land(interior *solver, double distance, tw_kinked_result *result)
+/*
+ * One more step, aimed at the kinks themselves, and then exact zeros and bounds. The slopes take
+ * only the share of it that is in `reach`, since cutting each one off would unbalance them.
+ */
+static void land(interior *solver, double distance, double reach, tw_kinked_result *result)
 {
     const tw_ramps *ramps = &solver->ramps;
 
@@ -227,7 +237,8 @@ static void land(interior *solver, double distance, tw_kinked_result *result)
     tw_project(solver->penalty, solver->width, solver->parameters);
     for (int64_t i = 0; i < solver->rows; i++) {
         const tw_kink kink = kink_of(solver, i);
-        const double t = fmin(fmax(ramps->t[i] + (steps ? ramps->t_step[i] : 0.0), 0.0), 1.0);
+        const double t =
+            fmin(fmax(ramps->t[i] + (steps ? reach * ramps->t_step[i] : 0.0), 0.0), 1.0);
         result->slopes[i] = kink.least * (1.0 - t) + kink.most * t;
     }
 }
@@ -244,12 +255,13 @@ static tw_status follow_path(interior *solver, tw_kinked_result *result, tw_erro
     TW_CHECK(typical_distance(solver, &distance, err));
     work->centre(ramps, distance);
     double barrier = distance;
+    tw_reach ideal = {0};
     for (int iteration = 0; iteration < MOST_ITERATIONS && barrier < 1e9 * distance; iteration++) {
         TW_CHECK(tw_progress(solver->problem->risk->options, "fitting", NAN, err));
-        TW_CHECK(factor(solver, err));
+        TW_CHECK(factor(solver, iteration == 0, err));
         result->iterations++;
 
-        const tw_reach ideal = find_step(solver, 0.0, 0.0, 1.0);
+        ideal = find_step(solver, 0.0, 0.0, 1.0);
         result->converged = barrier <= accuracy * distance && imbalance <= 1e3 * accuracy;
         if (result->converged)
             break;
@@ -267,7 +279,7 @@ static tw_status follow_path(interior *solver, tw_kinked_result *result, tw_erro
                       solver->parameters);
         imbalance *= 1.0 - reach.slopes;
     }
-    land(solver, distance, result);
+    land(solver, distance, ideal.slopes, result);
     return TW_OK;
 }
 
@@ -280,7 +292,8 @@ tw_status tw_interior_solve(const tw_kinked_problem *problem, tw_kinked_result *
                        .penalty = &problem->risk->objective.penalty,
                        .rows = problem->examples->x.rows,
                        .width = problem->risk->width,
-                       .parameters = result->parameters};
+                       .parameters = result->parameters,
+                       .careful = problem->careful};
 
     result->converged = false;
     TW_TRY(allocate(&solver, &arena, err));

@@ -12,7 +12,7 @@ typedef struct tw_kinked_problem {
     const double *linear;      /* or NULL */
     const double *column_size; /* root mean squares */
     double accuracy; /* the barrier to end at, relative to a typical distance from a kink */
-    bool careful; /* take QR factors where Cholesky's lose digits, as the last steps' do */
+    bool careful;    /* take QR factors where Cholesky's lose digits, as the last steps' do */
 } tw_kinked_problem;
 
 typedef struct tw_kinked_result {

@@ -274,7 +274,8 @@ def test_dual_reads_rows_in_place(loss, options):
     X = scipy.sparse.random_array((400, 700), density=0.06, rng=rng, format="csr", dtype=np.float32)
     y = draw_target(loss, X @ rng.standard_normal(700) / 4 + (1 if loss == "hinge" else 20), rng)
     forms = [np.asfortranarray(X.toarray()), X.toarray(), X]
-    copied, *in_place = [fit(form, y, loss, l2=0.1, **options) for form in forms]
+    settings = {"l2": 0.1, "penalty_factor": 1, **options}  # a factor keeps the columns as they are
+    copied, *in_place = [fit(form, y, loss, **settings) for form in forms]
 
     for model in in_place:
         assert model.method == "dual"
