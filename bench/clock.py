@@ -1,20 +1,36 @@
 """Times the body of `for _ in clock:` and notes how much memory it adds."""
 
 import ctypes
+import hashlib
+import os
 import signal
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 BRIEF_SECONDS = 0.15  # quick work is repeated for this long, to steady its median
 TRIAL_SECONDS = 0.03  # or for this long, in the search for a tolerance
-SETTLING_SECONDS = 0.12  # for which BLAS threads spin after their work, in any process
+WAKING_SECONDS = 0.5  # idle virtual cores take this long to come up to speed
 LONG_SECONDS = 12.0  # slow work is not repeated beyond this
 
 
 def _resident(field: str) -> int:
     status = Path("/proc/self/status").read_text()
     return 1024 * int(status.partition(field + ":")[2].split()[0])
+
+
+def _wake_cores() -> None:
+    """It also outlasts the threads that an earlier entrant left spinning."""
+    end, block = time.perf_counter() + WAKING_SECONDS, bytes(1 << 18)
+
+    def spin(core: int) -> None:
+        while time.perf_counter() < end:
+            hashlib.sha256(block)  # which releases the interpreter's lock
+
+    cores = os.sched_getaffinity(0)
+    with ThreadPoolExecutor(len(cores)) as pool:
+        pool.map(spin, cores)
 
 
 class Clock:
@@ -40,7 +56,7 @@ class Clock:
 
     def __iter__(self) -> Iterator[None]:
         if self.brief >= BRIEF_SECONDS:
-            time.sleep(SETTLING_SECONDS)
+            _wake_cores()
         ctypes.CDLL(None).malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         before = _resident("VmRSS")
