@@ -56,7 +56,10 @@ static void check_column(const tw_column *part, const tw_column *whole, int64_t 
     if (whole->fault)
         return;
     assert_memory_equal(&part->spelling, &whole->spelling, sizeof whole->spelling);
-    assert_true(whole->kind == TW_COLUMN_TEXT ? part->codes != NULL : part->numbers != NULL);
+    if (whole->kind == TW_COLUMN_TEXT ? !part->codes : !part->numbers) {
+        fail_msg("column '%s' has no values", part->name);
+        return;
+    }
     for (int64_t i = 0; i < rows; i++) {
         if (whole->kind == TW_COLUMN_TEXT)
             assert_string_equal(level_at(part, i), level_at(whole, first + i));
