@@ -152,20 +152,29 @@ static double part_sum(const tw_gram *gram, const tw_gram_part *part, int64_t a,
     return sums[a * gram->sparse + b] + (a == b ? 0.0 : sums[b * gram->sparse + a]);
 }
 
-static void assemble(const tw_gram *gram, int parts, double factor, double *out)
+typedef struct assembly {
+    const tw_gram *gram;
+    int parts;
+    double factor;
+    double *out;
+} assembly;
+
+static void assemble(void *context, int share, int shares)
 {
     enum { SQUARE = 32 }; /* both triangles are touched, so go by squares that fit in cache */
+    const assembly job = *(const assembly *)context;
+    const tw_gram *gram = job.gram;
     const int64_t size = gram->x->columns;
 
-    for (int64_t left = 0; left < size; left += SQUARE) {
+    for (int64_t left = (int64_t)share * SQUARE; left < size; left += (int64_t)shares * SQUARE) {
         for (int64_t a = 0; a < tw_min(left + SQUARE, size); a++) {
             for (int64_t b = tw_max(a, left); b < tw_min(left + SQUARE, size); b++) {
                 double sum = 0.0;
-                for (int part = 0; part < parts; part++)
+                for (int part = 0; part < job.parts; part++)
                     sum += part_sum(gram, &gram->part[part], a, b);
                 const int64_t i = gram->column_of[a];
                 const int64_t j = gram->column_of[b];
-                out[i * size + j] = out[j * size + i] = factor * sum;
+                job.out[i * size + j] = job.out[j * size + i] = job.factor * sum;
             }
         }
     }
@@ -183,7 +192,8 @@ tw_status tw_gram_compute(const tw_gram *gram, const double *weights, tw_sample 
             TW_CHECK(tw_progress(gram->options, "fitting", NAN, err));
         tw_parallel_walk(sample, parts, run_part, &round);
     }
-    assemble(gram, parts, tw_sample_factor(sample), out);
+    tw_parallel(tw_threads_for(2.0 * (double)gram->x->columns * (double)gram->x->columns), assemble,
+                &(assembly){gram, parts, tw_sample_factor(sample), out});
     tw_cluster_add(gram->x->cluster, out, gram->x->columns * gram->x->columns, NULL);
     return tw_cluster_check(gram->x->cluster, err);
 }

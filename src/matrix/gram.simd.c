@@ -28,8 +28,11 @@ TW_INLINE void pack_typed(const tw_block *from, tw_block_kind kind, tw_real_type
                     roots[i] * tw_dense_at(&block, tile.rows[i], first + j);
         }
     }
-    for (int64_t i = 0; i < tile.count; i++)
-        for (int64_t j = first; j < block.columns; j++)
+    for (; kind == TW_BLOCK_COLUMNS && first < block.columns; first++)
+        for (int64_t i = 0; i < tile.count; i++)
+            out[i * width + first] = roots[i] * tw_dense_at(&block, tile.rows[i], first);
+    for (int64_t i = 0; kind == TW_BLOCK_ROWS && i < tile.count; i++)
+        for (int64_t j = 0; j < block.columns; j++)
             out[i * width + j] = roots[i] * tw_dense_at(&block, tile.rows[i], j);
 }
 
@@ -165,8 +168,9 @@ TW_INLINE int64_t list_entries(const tw_matrix *x, int64_t row, double root,
     return count;
 }
 
-TW_INLINE void add_entries(const tw_gram *gram, const tw_gram_part *part, const double *packed,
-                           const int64_t *column, const double *value, int64_t count)
+/* Adds the products of a row's sparse entries with its dense ones. */
+TW_INLINE void add_mixed(const tw_gram *gram, const tw_gram_part *part, const double *packed,
+                         const int64_t *column, const double *value, int64_t count)
 {
     for (int64_t j = 0; j < gram->dense; j += TW_LANES) {
         const vreal dense = v_load(packed + j);
@@ -175,9 +179,6 @@ TW_INLINE void add_entries(const tw_gram *gram, const tw_gram_part *part, const 
             v_store(sums, v_load(sums) + value[a] * dense);
         }
     }
-    for (int64_t a = 0; a < count; a++)
-        for (int64_t b = a; b < count; b++)
-            part->sparse_sparse[column[a] * gram->sparse + column[b]] += value[a] * value[b];
 }
 
 static void add_sparse(const tw_gram *shared, const tw_gram_part *own, tw_row_list tile)
@@ -186,10 +187,13 @@ static void add_sparse(const tw_gram *shared, const tw_gram_part *own, tw_row_li
     const tw_gram_part part = *own;
 
     for (int64_t i = 0; i < tile.count; i++) {
-        const int64_t count =
-            list_entries(gram.x, tile.rows[i], part.roots[i], part.entry_column, part.entry_value);
-        add_entries(&gram, &part, part.packed + i * gram.width, part.entry_column, part.entry_value,
-                    count);
+        int64_t *column = part.entry_column;
+        double *value = part.entry_value;
+        const int64_t count = list_entries(gram.x, tile.rows[i], part.roots[i], column, value);
+        add_mixed(&gram, &part, part.packed + i * gram.width, column, value, count);
+        for (int64_t a = 0; a < count; a++)
+            for (int64_t b = a; b < count; b++)
+                part.sparse_sparse[column[a] * gram.sparse + column[b]] += value[a] * value[b];
     }
 }
 
@@ -210,7 +214,13 @@ TW_INLINE void add_some_factors(const tw_gram *shared, const tw_gram_part *own, 
             column[f] = gram.factor_first[f] + tw_max(code, 0);
             value[f] = part.roots[i] * tw_code_presence(code);
         }
-        add_entries(&gram, &part, part.packed + i * gram.width, column, value, count);
+        add_mixed(&gram, &part, part.packed + i * gram.width, column, value, count);
+        TW_UNROLL
+        for (int a = 0; a < count; a++) {
+            TW_UNROLL
+            for (int b = a; b < count; b++)
+                part.sparse_sparse[column[a] * gram.sparse + column[b]] += value[a] * value[b];
+        }
     }
 }
 
