@@ -38,6 +38,20 @@ static void add_block(const tw_risk *risk, int64_t k, int64_t l, double sign, do
     }
 }
 
+/* Sets the weights of the sample's rows for the Gram matrix of two classes. */
+static void weigh_pair(const tw_risk *risk, int64_t k, int64_t l, tw_sample sample)
+{
+    const int64_t rows = risk->examples.x.rows;
+    const tw_tiles runs = tw_tiles_of(rows, TW_SAMPLE_RUN, sample, 0, 1);
+
+    for (int64_t number = 0; number < runs.share.end; number++) {
+        const tw_range run = tw_tile_at(&runs, number);
+        for (int64_t i = run.begin; i < run.end; i++)
+            risk->gram_weights[i] = tw_element_or(risk->examples.weight, i, 1.0) *
+                                    risk->curvatures[k * rows + i] * risk->curvatures[l * rows + i];
+    }
+}
+
 /* diag(p) - p p' is the sum over pairs of p_k p_l (e_k - e_l)(e_k - e_l)', where nothing cancels.
  */
 static tw_status softmax_hessian(tw_risk *risk, tw_sample sample, double *hessian, tw_error *err)
@@ -53,10 +67,7 @@ static tw_status softmax_hessian(tw_risk *risk, tw_sample sample, double *hessia
     tw_zero(risk->objective.size * risk->objective.size, hessian);
     for (int64_t k = 0; k < risk->outputs; k++) {
         for (int64_t l = k + 1; l < risk->outputs; l++) {
-            for (int64_t i = 0; i < rows; i++)
-                risk->gram_weights[i] = tw_element_or(risk->examples.weight, i, 1.0) *
-                                        risk->curvatures[k * rows + i] *
-                                        risk->curvatures[l * rows + i];
+            weigh_pair(risk, k, l, sample);
             TW_CHECK(tw_risk_gram(risk, risk->gram_weights, sample, risk->gram_block, err));
             add_block(risk, k, k, 1.0, hessian);
             add_block(risk, l, l, 1.0, hessian);
