@@ -4,6 +4,7 @@
 
 #include "base/vector.h"
 #include "matrix/moments.h"
+#include "matrix/scatter.h"
 
 /* Replaces a tile's scores with weighted slopes, and returns its loss. */
 static double apply_loss(const tw_risk *risk, const tw_tile *tile, double *curvatures)
@@ -25,12 +26,26 @@ static double apply_loss(const tw_risk *risk, const tw_tile *tile, double *curva
                     });
 }
 
+/* Beside the stream of X, the processor does not follow these slow ones by itself. */
+static void prefetch_next_tile(const tw_risk *risk, const tw_tile *tile)
+{
+    const tw_examples *examples = &risk->examples;
+    const tw_range next = {tile->rows.end, tw_min(tile->rows.end + tile->stride, examples->x.rows)};
+    const double *vectors[] = {examples->y, examples->weight, examples->offset, risk->scores,
+                               risk->curvatures};
+
+    for (int v = 0; v < TW_COUNT(vectors); v++)
+        if (vectors[v])
+            tw_prefetch_range(vectors[v], next, sizeof(double));
+}
+
 static double evaluate_tile(void *context, const tw_tile *tile)
 {
     const tw_risk *risk = context;
     const int64_t first = tile->rows.begin;
     const int64_t count = tile->rows.end - first;
 
+    prefetch_next_tile(risk, tile);
     for (int64_t k = 0; k < risk->outputs; k++) {
         double *scores = tile->scores + k * tile->stride;
         if (risk->examples.offset)
@@ -121,12 +136,15 @@ void tw_risk_adopt(const tw_risk *risk, const double *published, double *paramet
 
 double tw_risk_common_strength(const tw_risk *risk, const double *strengths)
 {
+    const int64_t features = risk->width - risk->intercept;
     const double first = tw_element_or(strengths, risk->width - 1, 0.0);
 
-    for (int64_t k = 0; strengths && k < risk->outputs; k++)
-        for (int64_t j = risk->intercept; j < risk->width; j++)
-            if (strengths[k * risk->width + j] != first)
-                return NAN;
+    /* All are equal if they equal themselves shifted by one. */
+    for (int64_t k = 0; strengths && features > 0 && k < risk->outputs; k++) {
+        const double *own = strengths + k * risk->width + risk->intercept;
+        if (own[0] != first || memcmp(own, own + 1, (size_t)(features - 1) * sizeof *own) != 0)
+            return NAN;
+    }
     return first;
 }
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/vector.h"
 #include "objective/gap.h"
 
 /* What the rows add to the gap: each one's slack in Fenchel's inequality. */
@@ -59,7 +60,13 @@ void tw_certify(tw_run *run, const double *slopes, double *scratch)
     }
 
     /* A parameter that no ridge holds is taken to be wrong by no more than its own size. */
-    for (int64_t j = 0; j < risk->width; j++) {
+    const double common =
+        tw_penalty_is_smooth(penalty) ? tw_risk_common_strength(risk, penalty->l2) : NAN;
+    const int64_t unlike = common > 0.0 ? risk->intercept : risk->width;
+    if (common > 0.0)
+        gap += tw_dot(risk->width - unlike, run->gradient + unlike, run->gradient + unlike) /
+               (2.0 * common);
+    for (int64_t j = 0; j < unlike; j++) {
         const double slope = tw_excess_slope(penalty, run->parameters, run->gradient, j);
         const double l2 = tw_element_or(penalty->l2, j, 0.0);
         gap += slope * (l2 > 0.0 ? slope / (2.0 * l2) : fabs(run->parameters[j]));
