@@ -93,7 +93,7 @@ static tw_status settle_type(const tw_job *job, int64_t position, uint8_t mark, 
     const tw_want want = (mark & NUMERIC)       ? TW_WANT_NUMBERS
                          : (mark & CATEGORICAL) ? TW_WANT_TEXT
                                                 : TW_WANT_INFERRED;
-    if (!job->typed || job->typed[position].fault)
+    if (!job->typed || tw_cluster_any(job->options->cluster, job->typed[position].fault != NULL))
         return TW_OK;
     return tw_column_retype(job->table, want, (tw_spelling){0}, job->options, &job->design->arena,
                             &job->typed[position], err);
@@ -103,7 +103,7 @@ static tw_status settle_type(const tw_job *job, int64_t position, uint8_t mark, 
 static tw_status screen_column(const tw_job *job, int64_t position, bool *useless, tw_error *err)
 {
     tw_cluster *cluster = job->options->cluster;
-    const tw_column *column = &job->typed[position];
+    tw_column *column = &job->typed[position];
 
     if (tw_cluster_any(cluster, column->fault != NULL)) {
         tw_variety found = {.filled = tw_cluster_count(cluster, column->estimated.filled)};
@@ -111,7 +111,8 @@ static tw_status screen_column(const tw_job *job, int64_t position, bool *useles
         *useless = is_identifier(job, column, found, "about ");
         return TW_OK;
     }
-    TW_CHECK(settle_type(job, position, 0, err));
+    TW_CHECK(tw_column_retype(job->table, TW_WANT_INFERRED, (tw_spelling){0}, job->options,
+                              &job->design->arena, column, err));
     return is_useless(job, column, useless, err);
 }
 

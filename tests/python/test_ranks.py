@@ -251,3 +251,14 @@ def test_ranks_with_different_columns_are_refused():
 def test_what_needs_all_rows_in_one_place_is_refused(options, reason):
     errors = fit_shards(*problem("squared", 50, 2), [0, 0.5], **options)
     assert all(isinstance(error, ValueError) and reason in str(error) for error in errors)
+
+
+def test_texts_that_outgrow_the_memory_of_one_rank_are_judged_alike_by_all():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.standard_normal((200_000, 2)), columns=["x", "y"])
+    frame["code"] = "c" + frame.index.astype(str)
+    for model in fit_shards(frame, "y", [0.01], memory="16M"):
+        assert list(model.feature_names) == ["x"]
+        assert "identifier, with about" in model.notes[0].message
+    for error in fit_shards(frame, "y", [0.01], memory="16M", features=["x", "code"]):
+        assert "too many to keep" in str(error)
