@@ -1,5 +1,6 @@
 #include "model/loss_choice.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -110,9 +111,14 @@ tw_target_coding tw_target_coding_for(const tw_loss *loss)
 tw_status tw_check_labels(const tw_loss *loss, const tw_data *data, const tw_plan *plan,
                           const tw_examples *examples, tw_error *err)
 {
+    if (!loss->type->refuse)
+        return TW_OK;
+
     /* Every domain takes in the positive numbers, which spares most rows the call. */
-    for (int64_t i = 0; loss->type->refuse && i < examples->x.rows; i++) {
-        const char *fault = examples->y[i] > 0.0 ? NULL : loss->type->refuse(loss, examples->y[i]);
+    const double safe = loss->type->refuse(loss, 0.0) ? DBL_TRUE_MIN : 0.0;
+    for (int64_t i = 0; i < examples->x.rows; i++) {
+        const char *fault =
+            examples->y[i] >= safe ? NULL : loss->type->refuse(loss, examples->y[i]);
         if (fault && !(examples->weight && examples->weight[i] == 0.0))
             return TW_FAIL(err, TW_ERROR_DATA,
                            "%s, column %s: %g %s, which the %s loss does not allow; correct the "
