@@ -103,6 +103,12 @@ tw_status tw_risk_hessian_border(tw_risk *risk, double *border, tw_error *err);
 tw_status tw_risk_gram(tw_risk *risk, const double *weights, tw_sample sample, double *gram,
                        tw_error *err);
 
+/*
+ * Leaves about a `share` of the weights above 0. Light rows are kept by lot, with a chance in
+ * proportion to their weight, and are made heavier to make up for it.
+ */
+void tw_thin_rows(int64_t rows, double share, tw_random *random, double *weights);
+
 /* About what tw_risk_hessian costs on all rows, in passes. */
 double tw_risk_hessian_passes(const tw_risk *risk);
 

@@ -78,11 +78,44 @@ static tw_status softmax_hessian(tw_risk *risk, tw_sample sample, double *hessia
     return TW_OK;
 }
 
+void tw_thin_rows(int64_t rows, double share, tw_random *random, double *weights)
+{
+    const double light = tw_sum(rows, weights) / (share * (double)rows);
+
+    for (int64_t i = 0; share < 1.0 && i < rows; i++) {
+        const bool kept = tw_random_uniform(random) * light < weights[i];
+        weights[i] = (weights[i] < light ? light : weights[i]) * kept;
+    }
+}
+
+/* Whether an even sample would be worth under half its rows, as it is when a class is rare. */
+static bool curvature_is_uneven(const tw_risk *risk)
+{
+    const tw_matrix *x = &risk->examples.x;
+    const double sum = tw_risk_mean_curvature(risk) * risk->weight_sum;
+    const double squares =
+        tw_cluster_sum(x->cluster, tw_dot(x->rows, risk->curvatures, risk->curvatures));
+
+    return squares * (double)tw_all_rows(x) > 2.0 * sum * sum && sum > 0.0;
+}
+
 tw_status tw_risk_hessian(tw_risk *risk, tw_sample sample, double *hessian, tw_error *err)
 {
+    const int64_t rows = risk->examples.x.rows;
+
     if (risk->outputs > 1)
         return softmax_hessian(risk, sample, hessian, err);
-    return tw_risk_gram(risk, risk->curvatures, sample, hessian, err);
+    if (sample.every <= 1 || risk->sample.every > 1 || !tw_loss_is(risk->loss, TW_LOSS_CONVEX) ||
+        !curvature_is_uneven(risk))
+        return tw_risk_gram(risk, risk->curvatures, sample, hessian, err);
+
+    if (!risk->gram_weights)
+        risk->gram_weights = TW_NEW(&risk->arena, double, rows);
+    TW_CHECK(tw_arena_check(&risk->arena, err));
+    tw_copy(rows, risk->curvatures, risk->gram_weights);
+    tw_thin_rows(rows, 1.0 / tw_sample_factor(sample), &(tw_random){sample.seed},
+                 risk->gram_weights);
+    return tw_risk_gram(risk, risk->gram_weights, (tw_sample){0}, hessian, err);
 }
 
 static double apply_curvature(void *context, const tw_tile *tile)

@@ -71,16 +71,6 @@ static void weigh_rows(const tw_risk *risk, const double *contrast, double *weig
     }
 }
 
-/* Keeps light rows by lot, with a chance in proportion to their weight, and makes up for it. */
-static void thin_rows(int64_t rows, double share, tw_random *random, double *weights)
-{
-    const double light = tw_sum(rows, weights) / (share * (double)rows);
-
-    for (int64_t i = 0; share < 1.0 && i < rows; i++)
-        if (weights[i] < light)
-            weights[i] = tw_random_uniform(random) * light < weights[i] ? light : 0.0;
-}
-
 static void factor_share(void *context, int part, int parts)
 {
     const tw_preconditioner *preconditioner = context;
@@ -112,8 +102,8 @@ tw_status tw_contrasts_refresh(tw_preconditioner *preconditioner, tw_error *err)
         double *block = preconditioner->triangles[k].r;
 
         weigh_rows(risk, contrast, preconditioner->scratch);
-        thin_rows(risk->examples.x.rows, tw_contrasts_share_of_rows(risk), &random,
-                  preconditioner->scratch);
+        tw_thin_rows(risk->examples.x.rows, tw_contrasts_share_of_rows(risk), &random,
+                     preconditioner->scratch);
         TW_CHECK(tw_risk_gram(risk, preconditioner->scratch, (tw_sample){0}, block, err));
         for (int64_t l = 0; l < classes; l++)
             for (int64_t j = 0; j < width; j++)

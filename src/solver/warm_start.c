@@ -87,12 +87,25 @@ static tw_status fit_samples(tw_stepper *stepper, tw_run *run, int64_t every, do
     return TW_OK;
 }
 
+/* How many rows' worth of evidence there is: where events are rare, little more than their own. */
+static int64_t telling_rows(const tw_risk *risk, const double *start)
+{
+    const tw_loss *loss = risk->loss;
+
+    if (!loss->type->escape || tw_loss_is(loss, TW_LOSS_DISPERSED) || !risk->intercept ||
+        risk->examples.offset)
+        return tw_risk_rows(risk);
+    const double curvature = loss->type->derivatives(loss, start[0], 0.0).curvature;
+    return (int64_t)(fmin(20.0 * curvature, 1.0) * (double)tw_risk_rows(risk));
+}
+
 tw_status tw_warm_start(tw_stepper *stepper, tw_run *run, tw_error *err)
 {
     tw_risk *risk = stepper->risk;
     const tw_objective unsampled = risk->objective;
     const int64_t size = unsampled.size;
-    const int64_t every = tw_risk_rows(risk) / tw_max(ROWS_PER_PARAMETER * size, LEAST_ROWS);
+    const int64_t every =
+        telling_rows(risk, run->parameters) / tw_max(ROWS_PER_PARAMETER * size, LEAST_ROWS);
     if (every < FINEST_SAMPLE)
         return tw_run_evaluate(run, err);
 

@@ -248,6 +248,23 @@ static void quantiles_treat_weights_as_repeats(void **state)
     }
 }
 
+static void thinning_keeps_heavy_rows_and_the_total(void **state)
+{
+    enum { ROWS = 100000, HEAVY_EVERY = 1000 };
+    static double weights[ROWS];
+    int64_t kept = 0;
+
+    for (int64_t i = 0; i < ROWS; i++)
+        weights[i] = i % HEAVY_EVERY ? 1.0 : 1001.0; /* the mean is 2, so 20 counts as light */
+    tw_thin_rows(ROWS, 0.1, &(tw_random){3}, weights);
+    for (int64_t i = 0; i < ROWS; i++) {
+        assert_true(i % HEAVY_EVERY ? weights[i] == 0.0 || weights[i] == 20.0
+                                    : weights[i] == 1001.0);
+        kept += weights[i] == 20.0;
+    }
+    assert_in_range(kept, 4995 - 300, 4995 + 300); /* 99,900 / 20, give or take 69 */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -256,6 +273,7 @@ int main(void)
         cmocka_unit_test(hessians_match_finite_differences),
         cmocka_unit_test(conjugates_meet_fenchels_equality),
         cmocka_unit_test(a_pass_reduces_across_ranks_once),
+        cmocka_unit_test(thinning_keeps_heavy_rows_and_the_total),
         cmocka_unit_test(quantiles_treat_weights_as_repeats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
