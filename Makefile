@@ -9,8 +9,21 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CCACHE)
 CHECKED = -DTHALWEG_TESTS=ON -DTHALWEG_WERROR=ON -DPython_EXECUTABLE=$(abspath $(PYTHON))
 C_FILES = $(shell find bench cli examples include python src tests \
                        -name '*.c' -o -name '*.h' -o -name '*.cpp')
+CTEST = OMP_WAIT_POLICY=passive ctest --output-on-failure -j $(JOBS) --test-dir
+CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+SANITIZED = -DTHALWEG_SANITIZE=ON -DCMAKE_BUILD_TYPE=None
 
-.PHONY: all demo test lint format test-c test-python test-install bench tools dev-tools dev-build clean
+# test-clang and test-arm64 compile without optimising, and test only the kernels, unless FULL=1.
+PORT = $(CHECKED) -DTHALWEG_MPI=OFF -DCMAKE_BUILD_TYPE=$(if $(FULL),Release,None)
+KERNEL_TESTS = base|cd|descent|expr|fuzz|matrix|quantile|read_numbers|read_tables|risk
+PORT_TESTS = $(if $(FULL),-E allocations,-R '$(KERNEL_TESTS)')
+ARM64_ROOT = build-arm64/root
+
+FUZZ_TARGETS ?= csv libsvm expr model fit
+FUZZ_SECONDS ?= 600
+
+.PHONY: all demo test lint format test-c test-python test-install test-clang test-arm64
+.PHONY: test-allocations fuzz bench tools dev-tools dev-build sanitized-build clean
 .NOTPARALLEL:
 
 all: tools
@@ -20,7 +33,7 @@ all: tools
 demo: all
 	examples/demo.sh build/thalweg
 
-test: lint test-c test-python test-install
+test: lint test-c test-python test-install test-clang test-arm64
 
 lint: dev-build
 	clang-format --dry-run --Werror $(C_FILES)
@@ -33,10 +46,8 @@ format: dev-tools
 	clang-format -i $(C_FILES)
 	$(PYTHON) -m ruff format
 
-test-c: dev-tools
-	$(CONFIGURE) -B build-sanitized $(CHECKED) -DTHALWEG_SANITIZE=ON -DCMAKE_BUILD_TYPE=None
-	cmake --build build-sanitized -j $(JOBS)
-	OMP_WAIT_POLICY=passive ctest --test-dir build-sanitized --output-on-failure -j $(JOBS)
+test-c: sanitized-build
+	$(CTEST) build-sanitized
 
 # Several test processes share the cores, so their idle threads must not spin.
 test-python: dev-build
@@ -44,6 +55,28 @@ test-python: dev-build
 
 test-install: dev-build
 	PYTHON=$(PYTHON) scripts/check-install build
+
+test-clang: dev-tools
+	$(CONFIGURE) -B build-clang $(PORT) $(CLANG)
+	cmake --build build-clang -j $(JOBS)
+	$(CTEST) build-clang $(PORT_TESTS)
+
+test-arm64: dev-tools $(ARM64_ROOT)/unpacked
+	@scripts/install-packages arm64
+	$(CONFIGURE) -B build-arm64 $(PORT) -DCMAKE_TOOLCHAIN_FILE=cmake/Arm64.cmake \
+	    -DCMAKE_FIND_ROOT_PATH=$(abspath $(ARM64_ROOT)) -DTHALWEG_FLAGS_baseline=-O3
+	cmake --build build-arm64 -j $(JOBS)
+	$(CTEST) build-arm64 $(PORT_TESTS)
+
+test-allocations: sanitized-build
+	cd build-sanitized/tests/faults && HERE=$(abspath tests/faults) \
+	    ./fail_allocations every $(abspath tests/faults/commands)
+
+fuzz: dev-tools
+	@scripts/install-packages fuzz
+	$(CONFIGURE) -B build-fuzz $(CHECKED) $(CLANG) $(SANITIZED) -DTHALWEG_FUZZ=ON
+	cmake --build build-fuzz -j $(JOBS) --target $(addprefix fuzz_,$(FUZZ_TARGETS))
+	for target in $(FUZZ_TARGETS); do tests/fuzz/run $$target $(FUZZ_SECONDS) || exit; done
 
 bench: dev-build
 	$(PYTHON) -m bench $(WORKLOADS)
@@ -64,5 +97,13 @@ dev-build: dev-tools
 	$(CONFIGURE) -B build $(CHECKED)
 	cmake --build build -j $(JOBS)
 
+sanitized-build: dev-tools
+	$(CONFIGURE) -B build-sanitized $(CHECKED) $(SANITIZED)
+	cmake --build build-sanitized -j $(JOBS)
+
+$(ARM64_ROOT)/unpacked: scripts/arm64-libraries
+	scripts/arm64-libraries $(ARM64_ROOT)
+	touch $@
+
 clean:
-	rm -rf build build-sanitized dist
+	rm -rf build build-arm64 build-clang build-fuzz build-sanitized dist

@@ -1,7 +1,7 @@
 # The Python package. It uses the limited API alone, so one build serves Python 3.11 and later.
 if(SKBUILD)
     find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-elseif(NOT THALWEG_SANITIZE) # an ordinary interpreter cannot load a sanitized module
+elseif(NOT THALWEG_SANITIZE AND NOT CMAKE_CROSSCOMPILING) # the interpreter could not load either
     find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
 endif()
 if(NOT Python_Development.Module_FOUND)
