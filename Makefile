@@ -68,9 +68,10 @@ test-arm64: dev-tools $(ARM64_ROOT)/unpacked
 	cmake --build build-arm64 -j $(JOBS)
 	$(CTEST) build-arm64 $(PORT_TESTS)
 
+test-allocations: export HERE = $(abspath tests/faults)
 test-allocations: sanitized-build
-	cd build-sanitized/tests/faults && HERE=$(abspath tests/faults) \
-	    ./fail_allocations every $(abspath tests/faults/commands)
+	cd build-sanitized/tests/faults && ./fail_allocations every $$HERE/commands && \
+	    ./fail_allocations routes $$HERE/spilling-commands
 
 fuzz: dev-tools
 	@scripts/install-packages fuzz

@@ -113,7 +113,8 @@ static const char *fault_of(const outcome *got, const outcome *sound)
     const char *complaint = got->files[STDERR].bytes;
     const bool refused =
         WIFEXITED(got->status) && WEXITSTATUS(got->status) == 1 &&
-        (strstr(complaint, "out of memory") || strstr(complaint, strerror(ENOMEM)));
+        (strstr(complaint, "out of memory") || strstr(complaint, strerror(ENOMEM)) ||
+         strstr(complaint, strerror(EAGAIN))); /* from pthread_create */
 
     if (leaves_temporary_files())
         return "leaves a temporary file";
