@@ -14,6 +14,9 @@ target_link_libraries(thalweg_core PRIVATE thalweg_private)
 set_source_files_properties(src/base/threads.c PROPERTIES COMPILE_FLAGS ${OpenMP_C_FLAGS})
 set_source_files_properties(src/base/version.c PROPERTIES
                             COMPILE_DEFINITIONS TW_VERSION="${PROJECT_VERSION}")
+if(THALWEG_FUZZ) # unrolled and instrumented, it takes minutes to compile
+    set_source_files_properties(src/matrix/dense.simd.c PROPERTIES COMPILE_OPTIONS -O0)
+endif()
 set(objects $<TARGET_OBJECTS:thalweg_core>)
 
 foreach(isa ${THALWEG_ISAS})

@@ -79,7 +79,7 @@ static void mutate(json_t *document, tw_random *random)
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed)
 {
     tw_random random = {seed};
-    json_t *document = seed % 8 ? json_loadb((const char *)bytes, size, 0, NULL) : NULL;
+    json_t *document = seed % 2 ? json_loadb((const char *)bytes, size, 0, NULL) : NULL;
 
     if (!document)
         return LLVMFuzzerMutate(bytes, size, capacity);
