@@ -17,7 +17,7 @@ from pyspark.ml.feature import VectorAssembler
 from pyspark.sql import DataFrame, SparkSession
 
 from bench import datasets
-from bench.clock import Clock
+from bench.clock import BRIEF_SECONDS, Clock
 from bench.places import BUILD
 from bench.problem import Variant
 
@@ -44,7 +44,7 @@ def cached(frame: DataFrame) -> DataFrame:
 
 
 def timed(repeats: int, fit: Callable[[], Any]) -> tuple[float, Any]:
-    clock = Clock(repeats)
+    clock = Clock(repeats, BRIEF_SECONDS)
     for _ in clock:
         model = fit()
     return statistics.median(clock.seconds), model

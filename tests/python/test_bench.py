@@ -43,6 +43,11 @@ def test_the_growth_check_runs(tmp_path):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
+def test_the_spark_race_runs(tmp_path):
+    run = bench(tmp_path, "--scale=0.0005", "--repeats=1", command=["bench.spark"])
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
 def test_the_draw_is_seeded_and_spans_every_axis():
     drawn = list(islice(cells.draw(1), 400))
     assert drawn[:20] == list(islice(cells.draw(1), 20)) != list(islice(cells.draw(2), 20))

@@ -84,6 +84,18 @@ def test_classes_are_scored_as_labels_or_arrays(frame, table):
     assert list(scored["prediction"][known]) == list(model.predict(ages, "class"))
 
 
+def test_numbers_keep_their_names_order_and_gaps(spark):
+    columns = [
+        f"cast(if(id % {7 + place} = 0, null, pmod(hash(id, {place}), 99)) as {kind}) `a.{place}`"
+        for place, kind in enumerate(["double", "int", "float", "int", "double", "float", "long"])
+    ]
+    rows = spark.range(0, 2000, numPartitions=2).selectExpr(*columns, "sin(id) y")
+    model = thalweg.spark.fit(rows, "y", quiet=True)
+    alone = thalweg.fit(rows.toArrow(), "y", quiet=True)
+    assert model.feature_names == alone.feature_names
+    np.testing.assert_allclose(model.coef, alone.coef, 1e-7)
+
+
 def test_a_task_may_have_no_rows(spark):
     line = spark.range(0, 100, numPartitions=2).where("id < 40").selectExpr("id x", "3 * id + 1 y")
     model = thalweg.spark.fit(line, "y")

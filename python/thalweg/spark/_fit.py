@@ -17,6 +17,7 @@ from thalweg import _core, _rows
 from thalweg._model import Model
 from thalweg._settings import encode
 from thalweg.spark._hub import Hub, Invitation, Rank
+from thalweg.spark._packing import Packing
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -51,11 +52,12 @@ def fit(
     options = {"threads": cpus, **options, "target": target}
     _core.run_count(encode(options, "fit"))  # a wrong option should not cost a job
 
+    packing = Packing.of(df)
     # Barrier mode would promise the slots, but allows no coalescing: it would shuffle every row.
-    shares = df.coalesce(workers or max(context.defaultParallelism // cpus, 1))
+    shares = packing.pack(df).coalesce(workers or max(context.defaultParallelism // cpus, 1))
     host = settings.get("spark.driver.host", "localhost")
     with closing(Hub(host, settings.get("spark.driver.bindAddress", host), timeout)) as hub:
-        task = partial(_fit_share, hub.invitation, to_arrow_schema(df.schema), options)
+        task = partial(_fit_share, hub.invitation, to_arrow_schema(df.schema), packing, options)
         job = shares.mapInArrow(task, "outcome binary").rdd  # fixes the number of tasks
         if job.getNumPartitions() == 0:
             raise ValueError("the data has no rows")
@@ -76,10 +78,12 @@ def fit(
 def _fit_share(
     invitation: Invitation,
     schema: pa.Schema,
+    packing: Packing,
     options: dict[str, Any],
     batches: Iterator[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
     """Yields the model or the failure. Raising would make Spark retry a task that cannot rejoin."""
+    batches = map(packing.unpack, batches)
     try:
         outcome: Model | Exception | None = _load_and_fit(invitation, schema, options, batches)
     except Exception as error:
