@@ -13,15 +13,7 @@ from bench.clock import Clock
 from bench.entrants.steps import save_and_load
 from bench.places import BUILD
 from bench.problem import Answer, Problem
-
-# A process inherits its parent's peak memory, so the command is started from a small one.
-LAUNCHER = """
-import os, sys, time
-start = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print("", time.perf_counter() - start, usage.ru_maxrss, sep="\\t")
-sys.exit(status != 0)
-"""
+from bench.process import measure
 
 
 def keywords_of(problem: Problem, **more: Any) -> dict[str, Any]:
@@ -119,9 +111,8 @@ def _command(*arguments: str | Path, **options: str) -> list[str | Path]:
 
 def _time_process(command: list[str | Path], clock: Clock) -> None:
     for _ in clock:
-        printed = subprocess.check_output([sys.executable, "-S", "-c", LAUNCHER, *command])
-        seconds, kilobytes = printed.split(b"\t")[-2:]
-        clock.report(float(seconds), 1024 * int(kilobytes))
+        run = measure(command)
+        clock.report(run.seconds, run.peak)
 
 
 def _fit_command(problem: Problem, model: Path, **options: Any) -> list[str | Path]:

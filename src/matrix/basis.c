@@ -171,7 +171,8 @@ static tw_status multiply_rows(const tw_basis *basis, const tw_options *options,
                      .panels = TW_NEW(&arena, double, (parts * panel_stride(x->rows) * PANEL)),
                      .sums = TW_NEW(&arena, double *, parts)};
 
-    for (int part = 0; job.sums && part < parts; part++)
+    TW_TRY(tw_arena_check(&arena, err));
+    for (int part = 0; part < parts; part++)
         job.sums[part] = part == 0 ? basis->factor.r : TW_NEW(&arena, double, cells);
     TW_TRY(tw_arena_check(&arena, err));
     for (job.block = x->blocks; job.block < x->blocks + x->block_count; job.block++) {

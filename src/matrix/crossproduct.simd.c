@@ -95,12 +95,12 @@ static void add_panels(void *context, int part, int parts)
 /* With AVX-512 this beats dsyrk, and by half where OpenBLAS keeps to its AVX2 kernels. */
 void TW_VARIANT(tw_crossproduct_adder)(const tw_crossproduct *job)
 {
-    const double work = 0.5 * (double)job->rows * (double)job->columns * (double)job->columns;
-    tw_crossproduct shared = *job;
-
-    if (TW_LANES == 8)
-        tw_parallel(tw_threads_for(work / SPEED), add_panels, &shared);
-    else
+    if (TW_LANES < 8) {
         cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)job->columns, (int)job->rows,
                     job->multiple, job->a, (int)job->stride, 1.0, job->sums, (int)job->sums_stride);
+        return;
+    }
+    const double work = 0.5 * (double)job->rows * (double)job->columns * (double)job->columns;
+    tw_crossproduct shared = *job;
+    tw_parallel(tw_threads_for(work / SPEED), add_panels, &shared);
 }

@@ -6,7 +6,7 @@
 #include "base/vector.h"
 #include "matrix/crossproduct.h"
 
-enum { PANEL = 96 };
+enum { PANEL = 32 };
 
 static tw_status reserve(tw_submatrix_factor *factor, int64_t count, tw_error *err)
 {
@@ -27,11 +27,10 @@ static tw_status reserve(tw_submatrix_factor *factor, int64_t count, tw_error *e
     return TW_OK;
 }
 
-/* Factors the square from `begin` on. No true pivot is below the ridge, whatever rounding says. */
-static void factor_corner(tw_submatrix_factor *factor, int64_t begin, const double *ridge)
+/* Factors a square on the diagonal. No true pivot is below the ridge, whatever rounding says. */
+static void factor_square(tw_submatrix_factor *factor, int64_t begin, int64_t end,
+                          const double *ridge)
 {
-    const int64_t end = factor->count;
-
     for (int64_t j = begin; j < end; j++) {
         double *row = factor->r + j * factor->capacity;
         const double least = ridge[factor->member[j]];
@@ -56,35 +55,44 @@ static void forward_substitute(const tw_submatrix_factor *factor, int64_t count,
     }
 }
 
-static void append_panel(tw_submatrix_factor *factor, tw_ridged_matrix matrix,
-                         const int64_t *joining, int count)
+/* Extends the factored rows from `begin` to `end` to the right, and eliminates them below. */
+static void eliminate(const tw_submatrix_factor *factor, int64_t begin, int64_t end)
 {
-    const int old = (int)factor->count;
-    const int stride = (int)factor->capacity;
-    double *right = factor->r + old;
+    const int64_t stride = factor->capacity;
+    const int64_t rest = factor->count - end;
+    double *right = factor->r + begin * stride + end;
 
-    for (int c = 0; c < count; c++)
-        factor->member[factor->count++] = joining[c];
-    for (int c = 0; c < count; c++) {
-        const double *line = matrix.values + joining[c] * matrix.stride;
-        for (int64_t i = 0; i <= old + c; i++)
-            right[i * stride + c] = line[factor->member[i]];
-    }
-    if (old > 0) {
-        cblas_dtrsm(CblasRowMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, old, count, 1.0,
-                    factor->r, stride, right, stride);
-        tw_add_crossproduct((tw_crossproduct){right, old, count, stride, -1.0,
-                                              right + (int64_t)old * stride, stride});
-    }
-    factor_corner(factor, old, matrix.ridge);
+    if (begin == end || rest == 0)
+        return;
+    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, (int)(end - begin),
+                (int)rest, 1.0, factor->r + begin * (stride + 1), (int)stride, right, (int)stride);
+    tw_add_crossproduct((tw_crossproduct){right, end - begin, rest, stride, -1.0,
+                                          factor->r + end * (stride + 1), stride});
 }
 
 tw_status tw_submatrix_append(tw_submatrix_factor *factor, tw_ridged_matrix matrix,
                               const int64_t *joining, int64_t count, tw_error *err)
 {
-    TW_CHECK(reserve(factor, factor->count + count, err));
-    for (int64_t done = 0; done < count; done += PANEL)
-        append_panel(factor, matrix, joining + done, (int)tw_min(PANEL, count - done));
+    const int64_t old = factor->count;
+
+    TW_CHECK(reserve(factor, old + count, err));
+    for (int64_t c = 0; c < count; c++)
+        factor->member[factor->count++] = joining[c];
+    for (int64_t i = 0; i < old; i++)
+        for (int64_t c = 0; c < count; c++)
+            factor->r[i * factor->capacity + old + c] =
+                matrix.values[joining[c] * matrix.stride + factor->member[i]];
+    for (int64_t i = old; i < factor->count; i++)
+        for (int64_t j = i; j < factor->count; j++)
+            factor->r[i * factor->capacity + j] =
+                matrix.values[factor->member[i] * matrix.stride + factor->member[j]];
+
+    eliminate(factor, 0, old);
+    for (int64_t begin = old; begin < factor->count; begin += PANEL) {
+        const int64_t end = tw_min(begin + PANEL, factor->count);
+        factor_square(factor, begin, end, matrix.ridge);
+        eliminate(factor, begin, end);
+    }
     return TW_OK;
 }
 

@@ -71,7 +71,7 @@ static bool suits_dual(const tw_risk *risk)
     int64_t ridgeless = 0;
 
     if (!l2 || risk->examples.x.cluster || !risk->loss->type->derivatives ||
-        2 * risk->width < risk->examples.x.rows || !is_sparse(risk) || !tw_dual_rows_fit(risk))
+        risk->width < 2 * risk->examples.x.rows || !is_sparse(risk) || !tw_dual_rows_fit(risk))
         return false;
     for (int64_t j = risk->intercept; j < risk->width; j++)
         ridgeless += l2[j] == 0.0;

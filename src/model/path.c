@@ -11,13 +11,17 @@
 
 enum { DEFAULT_FOLDS = 5 };
 
+/* With every solution kept, the walk on all rows need not wait for the folds' choice. */
+enum { MOST_KEPT_PARAMETERS = 1 << 21 };
+
 /* The arrays of the model's path, while they are filled. */
 typedef struct recorder {
     const tw_linear *linear;
     int64_t features;
     double *objective, *intercept, *coef;
-    int64_t chosen;
-    double *chosen_parameters, *balanced;
+    const int64_t *chosen;
+    bool keeps_all; /* or only the chosen solution's parameters */
+    double *parameters, *balanced;
 } recorder;
 
 tw_status tw_open_path(tw_fitting *fitting, bool standardize, tw_error *err)
@@ -77,7 +81,8 @@ static void announce_choice(tw_model *model, const tw_options *options, tw_penal
                      : "");
 }
 
-static tw_status choose_by_folds(tw_fitting *fitting, tw_penalties penalties, tw_error *err)
+static tw_status choose_by_folds(tw_fitting *fitting, tw_penalties penalties, tw_walk **pending,
+                                 tw_error *err)
 {
     tw_model *model = fitting->model;
     tw_path *path = &model->info.path;
@@ -86,7 +91,9 @@ static tw_status choose_by_folds(tw_fitting *fitting, tw_penalties penalties, tw
     double *std_err = TW_NEW(&model->arena, double, penalties.length);
 
     TW_CHECK(tw_arena_check(&model->arena, err));
-    TW_CHECK(tw_cross_validate_path(fitting, penalties, folds, loss, std_err, err));
+    tw_path_validation request = {penalties, folds, loss, std_err, *pending};
+    TW_CHECK(tw_cross_validate_path(fitting, &request, err));
+    *pending = request.pending;
     path->cv_loss = loss;
     path->cv_std_err = std_err;
     path->chosen = 0;
@@ -101,6 +108,11 @@ static tw_status choose_by_folds(tw_fitting *fitting, tw_penalties penalties, tw
     return TW_OK;
 }
 
+static double *kept_parameters(const recorder *path, int64_t index)
+{
+    return path->parameters + (path->keeps_all ? index * path->linear->risk.objective.size : 0);
+}
+
 static tw_status record(void *context, int64_t index, double objective, tw_error *err)
 {
     const recorder *path = context;
@@ -112,8 +124,8 @@ static tw_status record(void *context, int64_t index, double objective, tw_error
     tw_copy(linear->risk.objective.size, linear->parameters, path->balanced);
     tw_linear_balance(linear, path->balanced);
     tw_linear_publish(linear, path->balanced, path->intercept + index * outputs, coef);
-    if (index == path->chosen)
-        tw_copy(linear->risk.objective.size, linear->parameters, path->chosen_parameters);
+    if (path->keeps_all || index == *path->chosen)
+        tw_copy(linear->risk.objective.size, linear->parameters, kept_parameters(path, index));
     return TW_OK;
 }
 
@@ -121,54 +133,70 @@ static tw_status record(void *context, int64_t index, double objective, tw_error
 static tw_status return_to_chosen(tw_fitting *fitting, tw_penalties penalties, const recorder *path,
                                   tw_error *err)
 {
-    tw_walk again = {.fitting = fitting, .penalties = penalties, .reached = path->chosen};
+    tw_walk again = {.fitting = fitting, .penalties = penalties, .reached = *path->chosen};
 
-    again.penalties.length = path->chosen + 1;
-    tw_copy(fitting->linear.risk.objective.size, path->chosen_parameters,
+    again.penalties.length = *path->chosen + 1;
+    tw_copy(fitting->linear.risk.objective.size, kept_parameters(path, *path->chosen),
             fitting->linear.parameters);
     return tw_walk_path(&again, err);
 }
 
-static tw_status record_path(tw_fitting *fitting, tw_penalties penalties, tw_error *err)
+static void publish_path(tw_fitting *fitting, const tw_walk *walk, const recorder *path)
 {
     tw_model *model = fitting->model;
     tw_model_info *info = &model->info;
     const int64_t width = info->outputs * info->features;
+    const int64_t chosen = tw_min(info->path.chosen, walk->reached);
+
+    info->path.length = walk->reached;
+    info->path.objective = path->objective;
+    info->path.intercept = path->intercept;
+    info->path.coef = path->coef;
+    info->path.chosen = chosen < walk->reached ? chosen : -1;
+    info->l1 = walk->penalties.l1[chosen];
+    info->l2 = walk->penalties.l2[chosen];
+    info->intercept = path->intercept + chosen * info->outputs;
+    info->coef = path->coef + chosen * width;
+    if (info->outcome != TW_DIVERGED)
+        fitting->scores = fitting->linear.risk.scores;
+    if (walk->unfinished > 0 && info->outcome != TW_DIVERGED) {
+        info->outcome = TW_MAX_ITER;
+        tw_notes_add(&model->notes, "path_max_iter",
+                     "%" PRId64 " of the path's %" PRId64 " fits did not converge",
+                     walk->unfinished, walk->reached);
+    }
+}
+
+static tw_status record_path(tw_fitting *fitting, tw_penalties penalties, bool validates,
+                             tw_error *err)
+{
+    tw_model *model = fitting->model;
+    const tw_model_info *info = &model->info;
+    const int64_t length = penalties.length;
     const int64_t size = fitting->linear.risk.objective.size;
+    const bool keeps_all = validates && length * size <= MOST_KEPT_PARAMETERS;
     recorder path = {.linear = &fitting->linear,
                      .features = info->features,
-                     .objective = TW_NEW(&model->arena, double, penalties.length),
-                     .intercept = TW_NEW(&model->arena, double, penalties.length * info->outputs),
-                     .coef = TW_NEW(&model->arena, double, (penalties.length * width)),
-                     .chosen = info->path.chosen,
-                     .chosen_parameters = TW_NEW(&fitting->arena, double, size),
+                     .objective = TW_NEW(&model->arena, double, length),
+                     .intercept = TW_NEW(&model->arena, double, (length * info->outputs)),
+                     .coef =
+                         TW_NEW(&model->arena, double, (length * info->outputs * info->features)),
+                     .chosen = &info->path.chosen,
+                     .keeps_all = keeps_all,
+                     .parameters = TW_NEW(&fitting->arena, double, keeps_all ? length *size : size),
                      .balanced = TW_NEW(&fitting->arena, double, size)};
     tw_walk walk = {fitting, penalties, "fitting", .keep = record, .context = &path};
+    tw_walk *pending = keeps_all ? &walk : NULL;
 
     TW_CHECK(tw_arena_check(&model->arena, err));
     TW_CHECK(tw_arena_check(&fitting->arena, err));
-    TW_CHECK(tw_walk_path(&walk, err));
-    if (path.chosen < walk.reached && path.chosen < penalties.length - 1)
+    if (validates)
+        TW_CHECK(choose_by_folds(fitting, penalties, &pending, err));
+    if (pending || !keeps_all)
+        TW_CHECK(tw_walk_path(&walk, err));
+    if (*path.chosen < walk.reached && *path.chosen < length - 1)
         TW_CHECK(return_to_chosen(fitting, penalties, &path, err));
-    path.chosen = tw_min(path.chosen, walk.reached);
-
-    info->path.length = walk.reached;
-    info->path.objective = path.objective;
-    info->path.intercept = path.intercept;
-    info->path.coef = path.coef;
-    info->path.chosen = path.chosen < walk.reached ? path.chosen : -1;
-    info->l1 = penalties.l1[path.chosen];
-    info->l2 = penalties.l2[path.chosen];
-    info->intercept = path.intercept + path.chosen * info->outputs;
-    info->coef = path.coef + path.chosen * width;
-    if (info->outcome != TW_DIVERGED)
-        fitting->scores = fitting->linear.risk.scores;
-    if (walk.unfinished > 0 && info->outcome != TW_DIVERGED) {
-        info->outcome = TW_MAX_ITER;
-        tw_notes_add(&model->notes, "path_max_iter",
-                     "%" PRId64 " of the path's %" PRId64 " fits did not converge", walk.unfinished,
-                     walk.reached);
-    }
+    publish_path(fitting, &walk, &path);
     return TW_OK;
 }
 
@@ -208,7 +236,5 @@ tw_status tw_fit_path(tw_fitting *fitting, tw_error *err)
     info->path = (tw_path){.l1 = penalties.l1, .l2 = penalties.l2, .chosen = penalties.length - 1};
     if (penalties.length == 0)
         return give_up(fitting->model, err);
-    if (searches || options->cv > 0)
-        TW_CHECK(choose_by_folds(fitting, penalties, err));
-    return record_path(fitting, penalties, err);
+    return record_path(fitting, penalties, searches || options->cv > 0, err);
 }

@@ -48,8 +48,16 @@ typedef struct tw_walk {
 /* Solves each penalty from the one before, and records the last run in the fitting's model. */
 tw_status tw_walk_path(tw_walk *walk, tw_error *err);
 
-/* Fills each penalty's mean loss on held-out rows, and its standard error over the folds. */
-tw_status tw_cross_validate_path(const tw_fitting *fitting, tw_penalties penalties, int64_t folds,
-                                 double *loss, double *std_err, tw_error *err);
+typedef struct tw_path_validation {
+    tw_penalties penalties;
+    int64_t folds;
+    double *loss, *std_err; /* for each penalty: the mean on held-out rows, and its error */
+
+    /* A walk on all rows, or NULL. If a thread would be idle, it takes this and sets it to NULL. */
+    tw_walk *pending;
+} tw_path_validation;
+
+tw_status tw_cross_validate_path(const tw_fitting *fitting, tw_path_validation *request,
+                                 tw_error *err);
 
 #endif

@@ -21,6 +21,7 @@ typedef struct validation {
     int64_t folds;
     tw_options options;
     int64_t side_by_side; /* a last fold that would run alone waits, and then has all threads */
+    tw_walk *alongside;   /* for the calling thread, which then has a fold less */
     int32_t *fold_of;
     double *losses;  /* folds x penalties: weighted sums */
     double *weights; /* of each fold's held-out rows */
@@ -194,13 +195,17 @@ static void run_folds(void *context, int part, int parts)
         options.on_progress = is_still_wanted;
         options.progress_context = job;
     }
-    for (int32_t which = part; status == TW_OK && which < job->side_by_side && !job->abandoned;
+    const int first = job->alongside ? parts - 1 - part : part;
+    for (int32_t which = first; status == TW_OK && which < job->side_by_side && !job->abandoned;
          which += parts) {
         status =
             tw_progress(&options, "validating", which / (double)job->folds, &job->errors[part]);
         if (status == TW_OK)
             status = run_fold(job, which, &options, &job->errors[part]);
     }
+    if (status == TW_OK && part == 0 && job->alongside && !job->abandoned)
+        status = tw_walk_path(job->alongside, &job->errors[part]);
+
     /* The first failure is the cause, and the others' cancellations only follow from it. */
     if (status != TW_OK && !atomic_exchange(&job->abandoned, true))
         job->statuses[part] = status;
@@ -224,9 +229,11 @@ static void summarise(const validation *job, double *loss, double *std_err)
     }
 }
 
-tw_status tw_cross_validate_path(const tw_fitting *fitting, tw_penalties penalties, int64_t folds,
-                                 double *loss, double *std_err, tw_error *err)
+tw_status tw_cross_validate_path(const tw_fitting *fitting, tw_path_validation *request,
+                                 tw_error *err)
 {
+    const tw_penalties penalties = request->penalties;
+    const int64_t folds = request->folds;
     tw_status status = TW_OK;
     tw_arena arena = {0};
     const double work = fitting->linear.risk.pass.work;
@@ -238,7 +245,8 @@ tw_status tw_cross_validate_path(const tw_fitting *fitting, tw_penalties penalti
                       .penalties = penalties,
                       .folds = folds,
                       .options = fitting->options,
-                      .side_by_side = folds % parts == 1 ? folds - 1 : folds,
+                      .side_by_side = folds % parts == 1 && !request->pending ? folds - 1 : folds,
+                      .alongside = folds % parts > 0 ? request->pending : NULL,
                       .fold_of = TW_NEW(&arena, int32_t, fitting->data->rows),
                       .losses = TW_NEW(&arena, double, (folds * penalties.length)),
                       .weights = TW_NEW(&arena, double, folds),
@@ -255,7 +263,9 @@ tw_status tw_cross_validate_path(const tw_fitting *fitting, tw_penalties penalti
             TW_TRY(TW_FAIL(err, job.statuses[part], "%s", job.errors[part].message));
     if (job.side_by_side < folds)
         TW_TRY(run_fold(&job, (int32_t)job.side_by_side, &job.options, err));
-    summarise(&job, loss, std_err);
+    summarise(&job, request->loss, request->std_err);
+    if (job.alongside)
+        request->pending = NULL;
 done:
     tw_arena_free(&arena);
     return status;

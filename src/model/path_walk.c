@@ -51,7 +51,7 @@ static tw_status choose_solver(const tw_walk *walk, bool more_follow, const tw_s
 
     /* The exact solver would make the same Gram matrix for every ridge, and cd makes it once. */
     if (more_follow && *solver == &tw_exact_solver && tw_is(method, "auto") &&
-        risk->objective.penalty.l2 && 2 * risk->width <= tw_risk_rows(risk))
+        risk->objective.penalty.l2 && risk->width <= tw_risk_rows(risk) + 1)
         *solver = &tw_cd_solver;
     return TW_OK;
 }

@@ -40,6 +40,7 @@ typedef struct tw_cd {
     double *watched_sums; /* scratch */
     int64_t overlooked;   /* parameters that are not watched, and were pulled at the last check */
     tw_columns columns;
+    int walks;                     /* that a path has made over the matrix to copy them */
     double *slopes, *trial_scores; /* outputs x rows */
 
     tw_cd_quadratic model;

@@ -175,7 +175,10 @@ static bool is_worth_storing(const tw_cd *cd, double *most_visits)
         return false;
     const double price = model->count ? tw_cd_storing_price(model, entries) : 0.0;
     *most_visits = fmin(fmax(1.5 * price / visit, 30.0), MOST_VISITS);
-    return price < 1e6 || price <= uses * cd->visits * visit || cd->visits >= MOST_VISITS;
+
+    /* Each use reads the stored matrix several times, which may outweigh a few sparse columns. */
+    const double saving = cd->visits * visit - 5.0 * (double)model->count * (double)model->count;
+    return price < 1e6 || price <= uses * saving || cd->visits >= MOST_VISITS;
 }
 
 tw_status tw_cd_make_model(tw_cd *cd, bool *stored, double *most_visits, tw_error *err)

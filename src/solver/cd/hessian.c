@@ -17,6 +17,14 @@ static bool is_blockable(const tw_cd_quadratic *model)
     return true;
 }
 
+/* What an entry of a column costs if its row is looked up; infinite where that cannot be done. */
+static double row_lookup_price(const tw_cd_quadratic *model)
+{
+    const tw_matrix *x = &model->risk->examples.x;
+    return model->coupling ? INFINITY
+                           : 20.0 + 2.0 * (double)tw_all_entries(x) / (double)tw_all_rows(x);
+}
+
 double tw_cd_storing_price(const tw_cd_quadratic *model, double entries)
 {
     const double count = (double)model->count;
@@ -24,8 +32,8 @@ double tw_cd_storing_price(const tw_cd_quadratic *model, double entries)
     const double row_work = 4.0 * (double)(model->risk->outputs * tw_risk_rows(model->risk));
 
     const double each = 0.5 * entries * (1.0 + old / count);
-    const double filling =
-        (count - old) * (is_blockable(model) ? each / BLOCKED_SPEED : each + row_work);
+    const double sparse = fmin(each + row_work, entries / count * row_lookup_price(model));
+    const double filling = (count - old) * (is_blockable(model) ? each / BLOCKED_SPEED : sparse);
     const double factoring = (count * count * count - old * old * old) / 6.0 / BLOCKED_SPEED;
     return filling + factoring + 10.0 * count * count;
 }
@@ -144,6 +152,47 @@ static tw_status fill_by_lines(const tw_cd_quadratic *model, tw_error *err)
     return TW_OK;
 }
 
+/* A sparse column meets only the columns that are in its own rows. */
+static tw_status fill_by_rows(const tw_cd_quadratic *model, tw_error *err)
+{
+    tw_status status = TW_OK;
+    tw_arena arena = {0};
+    const tw_matrix *x = &model->risk->examples.x;
+    int32_t *place = TW_NEW(&arena, int32_t, x->columns); /* in the model, from 1 */
+    int64_t *columns = TW_NEW(&arena, int64_t, x->columns);
+    double *values = TW_NEW(&arena, double, x->columns);
+
+    TW_TRY(tw_arena_check(&arena, err));
+    for (int64_t a = 0; a < model->count; a++)
+        place[model->coordinates[a].parameter] = (int32_t)a + 1;
+    for (int64_t a = model->stored; a < model->count; a++) {
+        const tw_column *column = model->coordinates[a].column;
+        double *line = model->hessian + a * model->stride;
+        tw_zero(model->count, line);
+        for (int64_t at = 0; at < column->count; at++) {
+            const int64_t i = column->rows ? column->rows[at] : at;
+            const double multiple = model->curvature[i] * column->values[at];
+            const int64_t entries = multiple != 0.0 ? tw_matrix_row(x, i, columns, values) : 0;
+            for (int64_t e = 0; e < entries; e++)
+                if (place[columns[e]] > 0)
+                    line[place[columns[e]] - 1] += multiple * values[e];
+        }
+        TW_TRY(tw_progress(model->risk->options, "fitting", NAN, err));
+    }
+done:
+    tw_arena_free(&arena);
+    return status;
+}
+
+static tw_status fill(const tw_cd_quadratic *model, tw_error *err)
+{
+    if (is_blockable(model))
+        return fill_by_blocks(model, err);
+    const bool rows_are_short =
+        2.0 * row_lookup_price(model) < (double)(model->count + model->stored);
+    return rows_are_short ? fill_by_rows(model, err) : fill_by_lines(model, err);
+}
+
 /* Adds the other ranks' rows to the new lines, which are packed to go in one message. */
 static tw_status add_ranks(const tw_cd_quadratic *model, tw_error *err)
 {
@@ -167,7 +216,7 @@ tw_status tw_cd_store_hessian(tw_cd_quadratic *model, tw_error *err)
         return TW_OK;
 
     TW_CHECK(tw_cd_reserve_hessian(model, err));
-    TW_CHECK((is_blockable(model) ? fill_by_blocks : fill_by_lines)(model, err));
+    TW_CHECK(fill(model, err));
     if (tw_cd_cluster(model))
         TW_CHECK(add_ranks(model, err));
     for (int64_t first = model->stored; first < model->count; first += BLOCK_COLUMNS) {

@@ -1,4 +1,5 @@
 /* Which parameters the solver works on. */
+#include "base/budget.h"
 #include "base/quantile.h"
 #include "base/vector.h"
 #include "solver/accuracy.h"
@@ -10,6 +11,8 @@ static const double LEAST_URGENCY = 0.3;
 
 /* Without copies of the columns a fit takes hundreds of passes, so a dear Hessian still pays. */
 static const double PASSES_BY_ROWS = 100.0;
+
+enum { MOST_WALKS = 2 };
 
 tw_coordinate tw_cd_coordinate(const tw_cd *cd, int64_t parameter)
 {
@@ -115,17 +118,28 @@ bool tw_cd_is_dense(const tw_cd *cd)
     return 2.0 * (double)tw_all_entries(x) > (double)tw_all_rows(x) * (double)x->columns;
 }
 
+/* Each copy of sparse columns walks the whole matrix, which a path would do for every penalty. */
+static bool wants_all_columns(const tw_cd *cd)
+{
+    const tw_matrix *x = &cd->risk->examples.x;
+    const int64_t bytes = 12 * tw_matrix_entries(x) + (int64_t)sizeof(tw_column) * x->columns;
+
+    return cd->walks == MOST_WALKS && !tw_cd_is_dense(cd) && bytes < tw_budget_workspace();
+}
+
 /* Copies the watched columns, unless they are so many that the whole matrix serves better. */
 static tw_status fetch_watched(tw_cd *cd, tw_error *err)
 {
     tw_status status = TW_OK;
     const tw_risk *risk = cd->risk;
     const int64_t size = risk->objective.size;
+    const bool all = wants_all_columns(cd);
+    const bool every_column = all || risk->outputs > 1;
     tw_buffer missing = {0};
 
-    for (int64_t at = 0; at < (risk->outputs > 1 ? risk->width : cd->watched_count); at++) {
-        const int64_t column = risk->outputs > 1 ? at : cd->watched[at];
-        bool watched = false;
+    for (int64_t at = 0; at < (every_column ? risk->width : cd->watched_count); at++) {
+        const int64_t column = every_column ? at : cd->watched[at];
+        bool watched = all;
         for (int64_t j = column; j < size; j += risk->width)
             watched |= cd->marks[j] & TW_CD_WATCHED;
         if (watched && !cd->columns.copy[column])
@@ -137,6 +151,7 @@ static tw_status fetch_watched(tw_cd *cd, tw_error *err)
     if (tw_cd_is_dense(cd) && cd->columns.dense_count + count > risk->width * 2 / 3 &&
         size <= TW_LARGEST_FACTOR && size * size <= tw_risk_rows(risk) * risk->width / 2)
         TW_TRY(tw_cd_consider_whole(cd, 1e9, err));
+    cd->walks += cd->on_path && count > 0;
     if (!cd->whole)
         TW_TRY(tw_columns_fetch(&cd->columns, (const int64_t *)missing.bytes, count, err));
 done:
