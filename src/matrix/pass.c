@@ -1,5 +1,7 @@
 #include "matrix/pass.h"
 
+#include <stdatomic.h>
+
 #include "base/vector.h"
 #include "matrix/kernels.h"
 
@@ -39,6 +41,17 @@ static int64_t sums_stride(const tw_pass *pass)
     return tw_round_up(pass->outputs * pass->x->columns, TW_MAX_LANES);
 }
 
+/* Each piece has a row of sums of its own, which must be nothing beside its work. */
+static int choose_pieces(const tw_pass *pass, int64_t entries)
+{
+    enum { MOST_PIECES = 16, LEAST_ENTRIES = 250000, ENTRIES_PER_SUM = 500 };
+    const int64_t least = LEAST_ENTRIES + ENTRIES_PER_SUM * sums_stride(pass);
+
+    if (pass->parts == 1)
+        return 1;
+    return (int)tw_min(tw_max(entries / pass->parts / least, 1), MOST_PIECES);
+}
+
 tw_status tw_pass_init(tw_pass *pass, const tw_matrix *x, int64_t outputs, tw_arena *arena,
                        tw_error *err)
 {
@@ -48,9 +61,11 @@ tw_status tw_pass_init(tw_pass *pass, const tw_matrix *x, int64_t outputs, tw_ar
     pass->work = pass_work(x, outputs);
     /* Each further part has a row of sums to clear and add, which its share must outweigh. */
     pass->parts = (int)tw_min(tw_threads_for(pass->work), 1 + entries / tw_max(x->columns, 1));
-    pass->scores = TW_NEW(arena, double, (pass->parts * outputs * pass->tile_rows + pass->parts));
-    pass->sums =
-        pass->parts > 1 ? TW_NEW(arena, double, (pass->parts - 1) * sums_stride(pass)) : NULL;
+    pass->pieces = choose_pieces(pass, entries);
+
+    const int64_t pieces = (int64_t)pass->parts * pass->pieces;
+    pass->scores = TW_NEW(arena, double, (pass->parts * outputs * pass->tile_rows + pieces));
+    pass->sums = pieces > 1 ? TW_NEW(arena, double, (pieces - 1) * sums_stride(pass)) : NULL;
     TW_CHECK(tw_arena_check(arena, err));
     pass->totals = pass->scores + pass->parts * outputs * pass->tile_rows;
     return TW_OK;
@@ -59,7 +74,8 @@ tw_status tw_pass_init(tw_pass *pass, const tw_matrix *x, int64_t outputs, tw_ar
 typedef struct running {
     const tw_pass *pass;
     const tw_pass_job *job;
-    int parts;
+    int pieces;
+    atomic_int taken; /* of those beyond each part's first */
 } running;
 
 static void add_scores(const tw_pass *pass, const double *coef, const tw_tile *tile, int64_t ahead)
@@ -99,16 +115,17 @@ static void add_sums(const running *run, const tw_tile *tile, int64_t ahead, dou
     }
 }
 
-static void run_part(void *context, int part, int parts)
+static void run_piece(const running *run, int part, int piece)
 {
-    const running *run = context;
     const tw_pass *pass = run->pass;
     const tw_pass_job *job = run->job;
-    const tw_tiles tiles = tw_tiles_of(pass->x->rows, pass->tile_rows, job->sample, part, parts);
+    const tw_tiles tiles =
+        tw_tiles_of(pass->x->rows, pass->tile_rows, job->sample, piece, run->pieces);
     tw_tile tile = {.part = part,
                     .scores = pass->scores + part * pass->outputs * pass->tile_rows,
                     .stride = tiles.tile_rows};
-    double *sums = part > 0 && job->sums ? pass->sums + (part - 1) * sums_stride(pass) : job->sums;
+    double *sums =
+        piece > 0 && job->sums ? pass->sums + (piece - 1) * sums_stride(pass) : job->sums;
     double total = 0.0;
 
     if (sums)
@@ -128,7 +145,15 @@ static void run_part(void *context, int part, int parts)
         if (sums)
             add_sums(run, &tile, ahead, sums);
     }
-    pass->totals[part] = total;
+    pass->totals[piece] = total;
+}
+
+static void run_part(void *context, int part, int parts)
+{
+    running *run = context;
+
+    for (int piece = part; piece < run->pieces; piece = parts + run->taken++)
+        run_piece(run, part, piece);
 }
 
 static void add_parts(void *context, int part, int parts)
@@ -138,25 +163,25 @@ static void add_parts(void *context, int part, int parts)
     const tw_range share = tw_share(pass->outputs * pass->x->columns, TW_MAX_LANES, part, parts);
     double *sums = run->job->sums + share.begin;
 
-    for (int other = 1; other < run->parts; other++)
+    for (int other = 1; other < run->pieces; other++)
         tw_add_scaled(share.end - share.begin, sums, 1.0,
                       pass->sums + (other - 1) * sums_stride(pass) + share.begin, sums);
 }
 
 double tw_pass_run(const tw_pass *pass, const tw_pass_job *job)
 {
-    running run = {pass, job, 1};
-    if (pass->parts > 1 && !job->serial)
-        run.parts =
-            (int)tw_min(pass->parts, tw_threads_for(pass->work / tw_sample_factor(job->sample)));
+    const double work = pass->work / tw_sample_factor(job->sample);
+    const int parts =
+        pass->parts > 1 && !job->serial ? (int)tw_min(pass->parts, tw_threads_for(work)) : 1;
+    running run = {.pass = pass, .job = job, .pieces = parts > 1 ? parts * pass->pieces : 1};
 
-    tw_parallel_walk(job->sample, run.parts, run_part, &run);
-    if (run.parts > 1 && job->sums)
-        tw_parallel(tw_threads_for((double)(run.parts * sums_stride(pass))), add_parts, &run);
+    tw_parallel_walk(job->sample, parts, run_part, &run);
+    if (run.pieces > 1 && job->sums)
+        tw_parallel(tw_threads_for((double)(run.pieces * sums_stride(pass))), add_parts, &run);
 
     double total = 0.0;
-    for (int part = 0; part < run.parts; part++)
-        total += pass->totals[part];
+    for (int piece = 0; piece < run.pieces; piece++)
+        total += pass->totals[piece];
     if (!job->local)
         tw_cluster_add(pass->x->cluster, job->sums,
                        job->sums ? pass->outputs * pass->x->columns : 0, &total);

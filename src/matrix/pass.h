@@ -40,16 +40,17 @@ typedef struct tw_pass {
     int64_t tile_rows;
     double work; /* what a pass costs all ranks, where a dense entry costs 1 */
     int parts;
+    int pieces; /* of the rows, for each part: a thread that is ahead takes the next one */
     double *scores;
-    double *sums;   /* of the parts after the first */
-    double *totals; /* of each part's steps */
+    double *sums;   /* of the pieces after the first */
+    double *totals; /* of each piece's steps */
 } tw_pass;
 
 tw_status tw_pass_init(tw_pass *pass, const tw_matrix *x, int64_t outputs, tw_arena *arena,
                        tw_error *err);
 
 /*
- * Returns the sum of the steps. The parts are added in order, so the same bits come back, and one
+ * Returns the sum of the steps. The pieces are added in order, so the same bits come back, and one
  * reduction adds the other ranks' rows to it and to `sums`.
  */
 double tw_pass_run(const tw_pass *pass, const tw_pass_job *job);

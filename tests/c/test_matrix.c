@@ -71,6 +71,33 @@ static void products_match_plain_loops(void **state)
     for_random_matrices(check_products, 120, 70);
 }
 
+static void a_pass_in_pieces_gives_the_same_bits(void **state)
+{
+    enum { ROWS = 200001, COLUMNS = 9 };
+    const int threads = tw_threads_use(3);
+    tw_arena arena = {0};
+    const double *values = random_normals(&(tw_random){5}, (int64_t)ROWS * COLUMNS, &arena);
+    const tw_block block = {
+        .kind = TW_BLOCK_ROWS, .columns = COLUMNS, .values = values, .row_stride = COLUMNS};
+    const tw_matrix x = {.rows = ROWS, .columns = COLUMNS, .block_count = 1, .blocks = &block};
+    double first[COLUMNS], again[COLUMNS];
+    tw_pass pass;
+
+    assert_ok(tw_pass_init(&pass, &x, 1, &arena, &err));
+    assert_true(pass.pieces > 1);
+    tw_pass_sums(&pass, NULL, false, first);
+    for (int repeat = 0; repeat < 5; repeat++) {
+        tw_pass_sums(&pass, NULL, false, again);
+        assert_memory_equal(first, again, sizeof first);
+    }
+    for (int64_t at = 0; at < (int64_t)ROWS * COLUMNS; at++)
+        first[at % COLUMNS] -= values[at];
+    for (int j = 0; j < COLUMNS; j++)
+        assert_close(first[j], 0.0, 1e-9);
+    tw_arena_free(&arena);
+    tw_threads_use(threads);
+}
+
 static double *plain_gram(const test_matrix *m, const double *weights, tw_arena *arena)
 {
     const int64_t size = m->x.columns;
@@ -229,6 +256,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_match_plain_loops),
+        cmocka_unit_test(a_pass_in_pieces_gives_the_same_bits),
         cmocka_unit_test(gram_matches_plain_loops),
         cmocka_unit_test(crossproducts_change_only_the_upper_triangle),
         cmocka_unit_test(factors_solve_singular_systems),
