@@ -13,7 +13,7 @@ static const double LEAST_PIVOT = 1e-6;
 static const double ROUND_WORK = 4e9;
 
 /* How many multiply-adds of a matrix product take as long as one entry of a pass. */
-static const double PRODUCT_SPEED = 10.0;
+static const double PRODUCT_SPEED = 15.0;
 
 enum { PANEL = 128 };
 

@@ -8,7 +8,7 @@
 #include "solver/trace.h"
 
 /* About what conjugate gradients take on a wide matrix: for least squares, and for the rest. */
-static const double PASSES_OF_A_SOLVE = 80.0;
+static const double PASSES_OF_A_SOLVE = 100.0;
 static const double PASSES_OF_A_FIT = 250.0;
 
 /* Without an intercept nothing is centred, and a column's spread is its root mean square. */

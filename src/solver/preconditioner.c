@@ -322,10 +322,13 @@ static tw_status refresh_diagonal(tw_preconditioner *preconditioner, tw_error *e
         TW_CHECK(centre_diagonal(preconditioner, err));
 
     /* With more columns than rows most eigenvalues equal L2, and scaling would scatter them. */
-    const double share = risk->width > tw_risk_rows(risk) && penalty->l2 ? 0.01 : 1.0;
+    const int64_t rows = tw_risk_rows(risk);
+    const bool unscaled = tw_loss_is(risk->loss, TW_LOSS_QUADRATIC) && risk->width > 4 * rows;
+    const double share = risk->width <= rows || !penalty->l2 ? 1.0 : unscaled ? 0.0 : 0.01;
     for (int64_t j = 0; j < risk->objective.size; j++) {
         const double least = 1e-8 * preconditioner->scale[j] * preconditioner->scale[j];
-        const double entry = share * fmax(diagonal[j], least) + tw_element_or(penalty->l2, j, 0.0);
+        const double l2 = tw_element_or(penalty->l2, j, 0.0);
+        const double entry = (l2 > 0.0 ? share : fmax(share, 0.01)) * fmax(diagonal[j], least) + l2;
         diagonal[j] = entry > 0.0 ? 1.0 / entry : 1.0;
     }
     return TW_OK;
