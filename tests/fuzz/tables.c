@@ -37,8 +37,9 @@ static void describe(const char *path, const tw_options *options, tw_buffer *out
     for (int64_t j = 0; j < table->column_count; j++)
         describe_column(&table->columns[j], table->rows, out);
     if (table->libsvm) {
-        require(tw_data_from_sparse(&table->sparse, &checked, &err) == TW_OK);
-        require(checked->sparse.indices == table->sparse.indices);
+        const tw_status status = tw_data_from_sparse(&table->sparse, &checked, &err);
+        require(status == TW_ERROR_MEMORY || /* support.c refuses vast blocks */
+                (status == TW_OK && checked->sparse.indices == table->sparse.indices));
     }
     tw_data_free(checked);
     tw_data_free(table);
