@@ -1,8 +1,7 @@
 /* The model file. docs/model-file.md describes it. */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
+#include <stdio.h>
 
 #include "base/output.h"
 #include "base/text.h"
@@ -10,7 +9,7 @@
 #include "model/model.h"
 #include "prepare/scan.h"
 
-static const char *const FORMATS[] = {"thalweg-model", NULL};
+static const char FORMAT[] = "thalweg-model";
 enum { VERSION = 1 };
 
 static void map_count(tw_json json, const char *key, int64_t *count)
@@ -184,22 +183,33 @@ static void check_agreement(tw_json json, const tw_model *model)
                         "does not match the preparation");
 }
 
+static int append_chunk(const char *bytes, size_t size, void *text)
+{
+    tw_buffer_append(text, bytes, size);
+    return ((tw_buffer *)text)->failed ? -1 : 0;
+}
+
 static tw_status write_document(const tw_model *model, tw_buffer *text, tw_error *err)
 {
     TW_CHECK(tw_model_check_finite(model, "be saved", err));
 
     tw_arena scratch = {0};
     tw_json_pass pass = {.arena = &scratch, .err = err};
-    const tw_json json = tw_json_begin_writing(&pass);
+    const tw_json json = {&pass, json_pack("{s:s, s:i}", "format", FORMAT, "version", VERSION)};
     tw_model copy = *model;
-
-    tw_json_choice(json, "format", FORMATS, 0);
-    tw_json_integer(json, "version", VERSION, VERSION, &(int64_t){VERSION});
     map_model(json, &copy);
-    const tw_status status = tw_json_end_writing(&pass);
-    *text = pass.text;
+
+    /* Jansson spells numbers as the locale does. Its 17 digits make every double exact. */
+    const locale_t callers = uselocale(tw_c_locale());
+    if (pass.status == TW_OK && json_dump_callback(json.value, append_chunk, text, JSON_INDENT(1)))
+        pass.status = TW_FAIL_MEMORY(err);
+    uselocale(callers);
+    json_decref(json.value);
     tw_arena_free(&scratch);
-    return status;
+
+    TW_CHECK(pass.status);
+    tw_buffer_append(text, "\n", 1);
+    return tw_buffer_check(text, err);
 }
 
 tw_status tw_model_to_text(const tw_model *model, char **text, tw_error *err)
@@ -222,21 +232,21 @@ tw_status tw_model_save(const tw_model *model, const char *path, tw_error *err)
     return status;
 }
 
-static tw_status check_format(tw_json json, tw_error *err)
+static tw_status check_format(const json_t *document, const json_error_t *syntax, tw_error *err)
 {
-    int64_t version = 0;
-
-    if (json.pass->status == TW_ERROR_DATA)
-        tw_error_prefix(err, "not a Thalweg model, or a damaged one: ");
-    TW_CHECK(json.pass->status);
-    tw_json_choice(json, "format", FORMATS, 0);
-    if (!tw_json_ok(json))
+    if (!document && errno == ENOMEM) /* Jansson blames the syntax, or says nothing */
+        return TW_FAIL_MEMORY(err);
+    if (!document)
+        return TW_FAIL(err, TW_ERROR_DATA,
+                       "not a Thalweg model, or a damaged one: line %d is not valid JSON (%s)",
+                       syntax->line, syntax->text);
+    if (!tw_is(json_string_value(json_object_get(document, "format")), FORMAT))
         return TW_FAIL(err, TW_ERROR_DATA,
                        "not a Thalweg model: it lacks \"format\": \"%s\" (fit writes one with -o)",
-                       FORMATS[0]);
+                       FORMAT);
 
-    tw_json_integer(json, "version", 1, INT64_MAX, &version);
-    if (!tw_json_ok(json))
+    const int64_t version = json_integer_value(json_object_get(document, "version"));
+    if (version < 1)
         return TW_FAIL(err, TW_ERROR_DATA, "the model is damaged: it has no 'version'");
     if (version > VERSION)
         return TW_FAIL(err, TW_ERROR_DATA,
@@ -246,18 +256,17 @@ static tw_status check_format(tw_json json, tw_error *err)
     return TW_OK;
 }
 
-/* Takes over `text`. */
-static tw_status read_document(tw_buffer text, tw_model **model, tw_error *err)
+/* Takes over `document`, which is NULL after a syntax error. */
+static tw_status read_document(json_t *document, const json_error_t *syntax, tw_model **model,
+                               tw_error *err)
 {
     tw_status status = TW_OK;
-    tw_arena scratch = {0};
     tw_model *read = NULL;
-    tw_json_pass pass = {.text = text, .err = err};
-    const tw_json json = tw_json_begin_reading(&pass, &scratch);
-
-    TW_TRY(check_format(json, err));
+    TW_TRY(check_format(document, syntax, err));
     TW_TRY(tw_model_new(&read, err));
-    pass.arena = &read->arena;
+
+    tw_json_pass pass = {.reading = true, .arena = &read->arena, .err = err};
+    const tw_json json = {&pass, document};
     map_model(json, read);
     if (pass.status == TW_OK)
         check_agreement(json, read);
@@ -269,55 +278,46 @@ static tw_status read_document(tw_buffer text, tw_model **model, tw_error *err)
     read = NULL;
 done:
     tw_model_free(read);
-    tw_buffer_free(&pass.text);
-    tw_arena_free(&scratch);
+    json_decref(document);
     return status;
 }
 
 tw_status tw_model_from_text(const char *text, size_t size, tw_model **model, tw_error *err)
 {
-    tw_buffer copy = {0};
-
+    json_error_t syntax;
     *model = NULL;
-    tw_buffer_append(&copy, text, size);
-    return read_document(copy, model, err);
+    const locale_t callers = uselocale(tw_c_locale());
+    errno = 0;
+    json_t *document = json_loadb(text, size, JSON_REJECT_DUPLICATES, &syntax);
+    uselocale(callers);
+    return read_document(document, &syntax, model, err);
 }
 
-/* Returns errno, or 0. What cannot be a model is not read to its end, for it may have none. */
-static int read_whole(int descriptor, tw_buffer *text)
+static size_t read_chunk(void *bytes, size_t size, void *file)
 {
-    enum { PIECE = 1 << 16 };
-
-    for (char *end; (end = tw_buffer_reserve(text, PIECE));) {
-        const ssize_t count = read(descriptor, end, PIECE);
-        if (count < 0 && errno != EINTR)
-            return errno;
-        text->size += (size_t)tw_max(count, 0);
-        text->bytes[text->size] = '\0';
-
-        const size_t blanks = strspn(text->bytes, " \n\r\t");
-        if (count == 0 || (blanks < text->size && text->bytes[blanks] != '{') || blanks > PIECE)
-            break;
-    }
-    return 0;
+    return fread(bytes, 1, size, file);
 }
 
 tw_status tw_model_load(const char *path, tw_model **model, tw_error *err)
 {
-    tw_buffer text = {0};
-
     *model = NULL;
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
+    FILE *file = fopen(path, "rbe");
+    if (!file)
         return TW_FAIL_IO(err, errno, "cannot open %s", path);
-    const int failure = read_whole(descriptor, &text);
-    close(descriptor);
+
+    json_error_t syntax;
+    const locale_t callers = uselocale(tw_c_locale());
+    errno = 0;
+    json_t *document = json_load_callback(read_chunk, file, JSON_REJECT_DUPLICATES, &syntax);
+    const int failure = ferror(file) ? errno : 0;
+    uselocale(callers);
+    fclose(file);
     if (failure) {
-        tw_buffer_free(&text);
+        json_decref(document);
         return TW_FAIL_IO(err, failure, "cannot read %s", path);
     }
 
-    const tw_status status = read_document(text, model, err);
+    const tw_status status = read_document(document, &syntax, model, err);
     if (status != TW_OK)
         tw_error_prefix(err, "%s: ", path);
     return status;

@@ -53,12 +53,13 @@ static tw_status copy_plan(const tw_plan *plan, tw_plan **copy, tw_error *err)
 {
     tw_arena scratch = {0};
     tw_json_pass pass = {.arena = &scratch, .err = err};
+    const tw_json json = {&pass, json_object()};
 
-    tw_plan_write(tw_json_begin_writing(&pass), plan);
-    pass.status = tw_json_end_writing(&pass);
+    tw_plan_write(json, plan);
+    pass.reading = true;
     if (pass.status == TW_OK)
-        *copy = tw_plan_read(tw_json_begin_reading(&pass, &scratch));
-    tw_buffer_free(&pass.text);
+        *copy = tw_plan_read(json);
+    json_decref(json.value);
     tw_arena_free(&scratch);
     return pass.status;
 }

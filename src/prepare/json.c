@@ -1,15 +1,11 @@
 #include "prepare/json.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "base/number.h"
 #include "base/text.h"
 #include "read/names.h"
 
 enum { LEAST_WORTH_COMPACTING = 64 };
-
-static const tw_json_node ABSENT = {0};
 
 bool tw_json_require(tw_json json, bool holds, const char *key, const char *complaint)
 {
@@ -31,164 +27,45 @@ static void *allocate(tw_json json, int64_t count, size_t size)
     return allocated(json, room != NULL) ? room : NULL;
 }
 
-static void print(tw_json json, const char *text)
+/* These two take over `value`, and return it, or NULL after a failure. */
+static json_t *put(tw_json object, const char *key, json_t *value)
 {
-    tw_buffer_append(&json.pass->text, text, strlen(text));
+    return allocated(object, json_object_set_new(object.value, key, value) == 0) ? value : NULL;
 }
 
-/* Starts a line at the pass's depth. */
-static void break_line(tw_json_pass *pass, bool comma)
+static json_t *push(tw_json list, json_t *value)
 {
-    static const char BREAK[2 + TW_JSON_DEEPEST + 1] = ",\n        ";
-    tw_buffer_append(&pass->text, BREAK + !comma, (size_t)comma + 1 + (size_t)pass->depth);
+    return allocated(list, json_array_append_new(list.value, value) == 0) ? value : NULL;
 }
 
-static void close_deeper(tw_json_pass *pass, int depth)
+static json_t *get(tw_json object, const char *key)
 {
-    for (; pass->depth > depth; pass->filled = true) {
-        pass->depth--;
-        if (pass->filled)
-            break_line(pass, false);
-        tw_buffer_append(&pass->text, &pass->closers[pass->depth], 1);
-    }
-}
-
-/* Writes what comes before a value. In a list, `key` is NULL. */
-static void begin_value(tw_json json, const char *key)
-{
-    close_deeper(json.pass, json.depth);
-    if (json.depth > 0)
-        break_line(json.pass, json.pass->filled);
-    json.pass->filled = true;
-    if (key) {
-        print(json, "\"");
-        print(json, key);
-        print(json, "\": ");
-    }
-}
-
-static tw_json put_container(tw_json json, const char *key, tw_json_kind kind)
-{
-    begin_value(json, key);
-    print(json, kind == TW_JSON_OBJECT ? "{" : "[");
-    json.pass->closers[json.pass->depth++] = kind == TW_JSON_OBJECT ? '}' : ']';
-    json.pass->filled = false;
-    return (tw_json){json.pass, &ABSENT, json.depth + 1};
-}
-
-static void put_number(tw_json json, const char *key, double value)
-{
-    char text[TW_NUMBER_TEXT_SIZE];
-
-    begin_value(json, key);
-    if (isfinite(value))
-        tw_buffer_append(&json.pass->text, text, tw_number_text(value, text));
-    else
-        print(json, isnan(value) ? "null" : value > 0.0 ? "\"inf\"" : "\"-inf\"");
-}
-
-static void put_text(tw_json json, const char *key, const char *text)
-{
-    if (!allocated(json, text != NULL))
-        return;
-    if (!tw_is_utf8((tw_text){text, strlen(text)}))
-        json.pass->status =
-            TW_FAIL(json.pass->err, TW_ERROR_DATA, "the name '%s' is not valid UTF-8", text);
-
-    begin_value(json, key);
-    print(json, "\"");
-    while (*text) {
-        size_t plain = 0;
-        while ((unsigned char)text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\')
-            plain++;
-        tw_buffer_append(&json.pass->text, text, plain);
-        text += plain;
-        if (*text == '"' || *text == '\\')
-            tw_buffer_print(&json.pass->text, "\\%c", *text++);
-        else if (*text)
-            tw_buffer_print(&json.pass->text, "\\u%04X", (unsigned)*text++);
-    }
-    print(json, "\"");
-}
-
-tw_json tw_json_begin_writing(tw_json_pass *pass)
-{
-    return put_container((tw_json){.pass = pass}, NULL, TW_JSON_OBJECT);
-}
-
-tw_status tw_json_end_writing(tw_json_pass *pass)
-{
-    close_deeper(pass, 0);
-    tw_buffer_append(&pass->text, "\n", 1);
-    TW_CHECK(pass->status);
-    return tw_buffer_check(&pass->text, pass->err);
-}
-
-tw_json tw_json_begin_reading(tw_json_pass *pass, tw_arena *scratch)
-{
-    pass->reading = true;
-    pass->status = tw_json_parse(&pass->text, scratch, &pass->root, pass->err);
-    return (tw_json){pass, pass->status == TW_OK ? &pass->root : &ABSENT, 0};
-}
-
-static const tw_json_node *find(tw_json object, const char *key)
-{
-    const tw_json_node *found = &ABSENT;
-    const size_t length = strlen(key);
-
-    for (uint32_t i = 0; object.value->kind == TW_JSON_OBJECT && i < object.value->count; i += 2) {
-        const tw_json_node *name = &object.value->items[i];
-        if (name->count == length && memcmp(name->text, key, length) == 0) {
-            tw_json_require(object, found == &ABSENT, key, "is there twice");
-            found = name + 1;
-        }
-    }
-    return found;
-}
-
-static const tw_json_node *get(tw_json object, const char *key)
-{
-    const tw_json_node *value = find(object, key);
-    return tw_json_require(object, value != &ABSENT, key, "is missing") ? value : &ABSENT;
-}
-
-static const char *text_of(const tw_json_node *value)
-{
-    return value->kind == TW_JSON_TEXT ? value->text : NULL;
-}
-
-/* Beyond 2^53 a double may not be the integer that was written. */
-static bool is_integer(const tw_json_node *value)
-{
-    return value->kind == TW_JSON_NUMBER && fabs(value->number) <= 0x1p53 &&
-           value->number == (double)(int64_t)value->number;
+    json_t *value = json_object_get(object.value, key);
+    return tw_json_require(object, value != NULL, key, "is missing") ? value : NULL;
 }
 
 static tw_json open_list(tw_json object, const char *key, int64_t *count)
 {
     if (!object.pass->reading)
-        return put_container(object, key, TW_JSON_ARRAY);
+        return (tw_json){object.pass, put(object, key, json_array())};
 
-    const tw_json_node *list = get(object, key);
-    const bool sound =
-        tw_json_require(object, list->kind == TW_JSON_ARRAY, key, "should be a list");
-    *count = sound ? list->count : 0;
-    return (tw_json){object.pass, list, 0};
+    json_t *list = get(object, key);
+    tw_json_require(object, json_is_array(list), key, "should be a list");
+    *count = (int64_t)json_array_size(list);
+    return (tw_json){object.pass, list};
 }
 
 bool tw_json_has(tw_json object, const char *key, bool present)
 {
-    return (object.pass->reading ? find(object, key) != &ABSENT : present) && tw_json_ok(object);
+    return tw_json_ok(object) &&
+           (object.pass->reading ? json_object_get(object.value, key) != NULL : present);
 }
 
 tw_json tw_json_object(tw_json object, const char *key)
 {
-    if (!object.pass->reading)
-        return put_container(object, key, TW_JSON_OBJECT);
-
-    const tw_json_node *value = get(object, key);
-    tw_json_require(object, value->kind == TW_JSON_OBJECT, key, "should be an object");
-    return (tw_json){object.pass, value, 0};
+    json_t *value = object.pass->reading ? get(object, key) : put(object, key, json_object());
+    tw_json_require(object, json_is_object(value), key, "should be an object");
+    return (tw_json){object.pass, value};
 }
 
 void *tw_json_list(tw_json object, const char *key, const void *items, size_t size, int64_t *count,
@@ -196,7 +73,7 @@ void *tw_json_list(tw_json object, const char *key, const void *items, size_t si
 {
     *list = open_list(object, key, count);
     for (int64_t i = 0; object.pass->reading && i < *count; i++)
-        tw_json_require(object, list->value->items[i].kind == TW_JSON_OBJECT, key,
+        tw_json_require(object, json_is_object(json_array_get(list->value, (size_t)i)), key,
                         "should be a list of objects");
 
     void *room = allocate(object, *count, size);
@@ -209,46 +86,51 @@ void *tw_json_list(tw_json object, const char *key, const void *items, size_t si
 
 tw_json tw_json_item(tw_json list, int64_t index)
 {
-    return list.pass->reading ? (tw_json){list.pass, &list.value->items[index], 0}
-                              : put_container(list, NULL, TW_JSON_OBJECT);
+    return (tw_json){list.pass, list.pass->reading ? json_array_get(list.value, (size_t)index)
+                                                   : push(list, json_object())};
 }
 
 void tw_json_flag(tw_json object, const char *key, bool *value)
 {
     if (!object.pass->reading) {
-        begin_value(object, key);
-        print(object, *value ? "true" : "false");
+        put(object, key, json_boolean(*value));
         return;
     }
-    const tw_json_kind kind = get(object, key)->kind;
-    *value = kind == TW_JSON_TRUE;
-    tw_json_require(object, *value || kind == TW_JSON_FALSE, key, "should be true or false");
+    const json_t *found = get(object, key);
+    tw_json_require(object, json_is_boolean(found), key, "should be true or false");
+    *value = json_is_true(found);
 }
 
 void tw_json_integer(tw_json object, const char *key, int64_t least, int64_t most, int64_t *value)
 {
     if (!object.pass->reading) {
-        put_number(object, key, (double)*value);
+        put(object, key, json_integer(*value));
         return;
     }
-    const tw_json_node *found = get(object, key);
-    const bool whole = tw_json_require(object, is_integer(found), key, "should be a whole number");
-    const int64_t number = whole ? (int64_t)found->number : least;
+    const json_t *found = get(object, key);
+    const int64_t number = json_integer_value(found);
+    tw_json_require(object, json_is_integer(found), key, "should be a whole number");
     *value = tw_json_require(object, number >= least && number <= most, key, "is out of range")
                  ? number
                  : least;
 }
 
-static double to_number(tw_json object, const char *key, const tw_json_node *value)
+static json_t *from_number(double value)
 {
-    if (value->kind == TW_JSON_NUMBER)
-        return value->number;
-    if (tw_is(text_of(value), "inf"))
+    if (isinf(value))
+        return json_string(value > 0.0 ? "inf" : "-inf");
+    return isnan(value) ? json_null() : json_real(value);
+}
+
+static double to_number(tw_json object, const char *key, const json_t *value)
+{
+    if (json_is_number(value))
+        return json_number_value(value);
+    if (tw_is(json_string_value(value), "inf"))
         return INFINITY;
-    if (tw_is(text_of(value), "-inf"))
+    if (tw_is(json_string_value(value), "-inf"))
         return -INFINITY;
-    tw_json_require(object, value->kind == TW_JSON_NULL, key,
-                    "holds something that is not a number");
+    tw_json_require(object, json_is_null(value), key, "holds something that is not a number");
     return NAN;
 }
 
@@ -257,18 +139,27 @@ void tw_json_number(tw_json object, const char *key, double *value)
     if (object.pass->reading)
         *value = to_number(object, key, get(object, key));
     else
-        put_number(object, key, *value);
+        put(object, key, from_number(*value));
+}
+
+static json_t *from_text(tw_json object, const char *text)
+{
+    json_t *value = json_string(text);
+    if (text && !value && tw_json_ok(object) && !tw_is_utf8((tw_text){text, strlen(text)}))
+        object.pass->status =
+            TW_FAIL(object.pass->err, TW_ERROR_DATA, "the name '%s' is not valid UTF-8", text);
+    return value;
 }
 
 void tw_json_text(tw_json object, const char *key, const char **value)
 {
     if (!object.pass->reading) {
-        put_text(object, key, *value);
+        put(object, key, from_text(object, *value));
         return;
     }
-    const char *text = text_of(get(object, key));
-    tw_json_require(object, text != NULL, key, "should be text");
-    *value = tw_arena_string(object.pass->arena, text);
+    const json_t *found = get(object, key);
+    tw_json_require(object, json_is_string(found), key, "should be text");
+    *value = tw_arena_string(object.pass->arena, json_string_value(found));
     allocated(object, *value != NULL);
 }
 
@@ -281,10 +172,10 @@ void tw_json_optional_text(tw_json object, const char *key, const char **value)
 int tw_json_choice(tw_json object, const char *key, const char *const *names, int value)
 {
     if (!object.pass->reading) {
-        put_text(object, key, names[value]);
+        put(object, key, json_string(names[value]));
         return value;
     }
-    const char *name = text_of(get(object, key));
+    const char *name = json_string_value(get(object, key));
     for (int i = 0; names[i]; i++)
         if (tw_is(name, names[i]))
             return i;
@@ -301,14 +192,14 @@ static void write_numbers(tw_json object, const char *key, int64_t count, const 
     const bool compact = count >= LEAST_WORTH_COMPACTING && filled < count / 2;
     const tw_json holder = compact ? tw_json_object(object, key) : object;
     const tw_json indices = compact ? open_list(holder, "indices", &filled) : holder;
-    for (int64_t i = 0; compact && i < count; i++)
-        if (values[i] != 0.0)
-            put_number(indices, NULL, (double)i);
-
     const tw_json list = open_list(holder, compact ? "values" : key, &filled);
-    for (int64_t i = 0; i < count; i++)
-        if (!compact || values[i] != 0.0)
-            put_number(list, NULL, values[i]);
+    for (int64_t i = 0; i < count && tw_json_ok(object); i++) {
+        if (compact && values[i] == 0.0)
+            continue;
+        if (compact)
+            push(indices, json_integer(i));
+        push(list, from_number(values[i]));
+    }
 }
 
 static void read_indices(tw_json object, const char *key, int64_t limit, int64_t *count,
@@ -317,9 +208,11 @@ static void read_indices(tw_json object, const char *key, int64_t limit, int64_t
     const tw_json list = open_list(object, key, count);
     int64_t *indices = allocate(object, *count, sizeof *indices);
     for (int64_t i = 0; indices && i < *count; i++) {
-        const tw_json_node *item = &list.value->items[i];
-        indices[i] = is_integer(item) ? (int64_t)item->number : -1;
-        tw_json_require(object, indices[i] > (i > 0 ? indices[i - 1] : -1) && indices[i] < limit,
+        const json_t *item = json_array_get(list.value, (size_t)i);
+        indices[i] = json_integer_value(item);
+        tw_json_require(object,
+                        json_is_integer(item) && indices[i] > (i > 0 ? indices[i - 1] : -1) &&
+                            indices[i] < limit,
                         key, "should be ascending whole numbers, each in range");
     }
     *values = indices;
@@ -328,7 +221,7 @@ static void read_indices(tw_json object, const char *key, int64_t limit, int64_t
 
 static const double *read_numbers(tw_json object, const char *key, int64_t count)
 {
-    const bool compact = get(object, key)->kind == TW_JSON_OBJECT;
+    const bool compact = json_is_object(get(object, key));
     const tw_json holder = compact ? tw_json_object(object, key) : object;
     const int64_t *indices = NULL;
     int64_t expected = count;
@@ -341,7 +234,8 @@ static const double *read_numbers(tw_json object, const char *key, int64_t count
 
     double *values = allocate(object, count, sizeof *values);
     for (int64_t i = 0; values && i < stored; i++)
-        values[indices ? indices[i] : i] = to_number(object, key, &list.value->items[i]);
+        values[indices ? indices[i] : i] =
+            to_number(object, key, json_array_get(list.value, (size_t)i));
     return values;
 }
 
@@ -370,7 +264,7 @@ void tw_json_indices(tw_json object, const char *key, int64_t limit, int64_t *co
     }
     const tw_json list = open_list(object, key, count);
     for (int64_t i = 0; i < *count; i++)
-        put_number(list, NULL, (double)(*values)[i]);
+        push(list, json_integer((*values)[i]));
 }
 
 void tw_json_texts(tw_json object, const char *key, int64_t *count, const char *const **values)
@@ -378,21 +272,21 @@ void tw_json_texts(tw_json object, const char *key, int64_t *count, const char *
     const tw_json list = open_list(object, key, count);
     if (!object.pass->reading) {
         for (int64_t i = 0; i < *count; i++)
-            put_text(list, NULL, (*values)[i]);
+            push(list, from_text(object, (*values)[i]));
         return;
     }
     int64_t size = 0;
     for (int64_t i = 0; i < *count; i++) {
-        const tw_json_node *item = &list.value->items[i];
-        tw_json_require(object, item->kind == TW_JSON_TEXT, key, "should be a list of text");
-        size += (int64_t)item->count + 1;
+        const json_t *item = json_array_get(list.value, (size_t)i);
+        tw_json_require(object, json_is_string(item), key, "should be a list of text");
+        size += (int64_t)json_string_length(item) + 1;
     }
     const char **texts = allocate(object, *count, sizeof *texts);
     char *next = allocate(object, size, 1);
     *count = texts && next ? *count : 0;
     for (int64_t i = 0; i < *count; i++) {
         texts[i] = next;
-        next = stpcpy(next, list.value->items[i].text) + 1;
+        next = stpcpy(next, json_string_value(json_array_get(list.value, (size_t)i))) + 1;
     }
     *values = texts;
 }

@@ -1,44 +1,30 @@
 /*
  * Maps structures to JSON and back. One function lists a structure's fields, and serves both ways:
  * each call here stores its value when writing, and fills it when reading. A failure sticks, and
- * leaves counts at 0, so the caller checks once. Writing to an object or list closes those in it.
+ * leaves counts at 0, so the caller checks once.
  */
 #ifndef TW_PREPARE_JSON_H
 #define TW_PREPARE_JSON_H
 
-#include "prepare/json_tree.h"
+#include <jansson.h>
+
+#include "base/memory.h"
 
 /* The most numbers in one array. It bounds what a damaged count can make a reader allocate. */
 #define TW_MOST_STORED (INT64_C(1) << 31)
 
-enum { TW_JSON_DEEPEST = 8 }; /* of what is written */
-
-/* The caller sets `arena` and `err`, and frees `text`. */
 typedef struct tw_json_pass {
     bool reading;
     tw_arena *arena; /* owns what is read; scratch when writing */
     tw_status status;
     tw_error *err;
-    tw_buffer text;
-    tw_json_node root;
-
-    /* The objects and lists being written, and whether the innermost has anything in it. */
-    int depth;
-    char closers[TW_JSON_DEEPEST];
-    bool filled;
 } tw_json_pass;
 
-/* An object or list. */
+/* An object or list. `value` is NULL after a failure. */
 typedef struct tw_json {
     tw_json_pass *pass;
-    const tw_json_node *value; /* when reading */
-    int depth;                 /* when writing */
+    json_t *value;
 } tw_json;
-
-/* The document's own object. Reading uses up the pass's text, and puts the tree in `scratch`. */
-tw_json tw_json_begin_reading(tw_json_pass *pass, tw_arena *scratch);
-tw_json tw_json_begin_writing(tw_json_pass *pass);
-tw_status tw_json_end_writing(tw_json_pass *pass);
 
 static inline bool tw_json_ok(tw_json json)
 {
