@@ -32,6 +32,7 @@ __typeof__(munmap) __real_munmap, __wrap_munmap;
 
 static ledger *book;
 static int doomed_number;
+static const void *latest_caller, *spared_caller;
 
 /* The first backtrace loads a library, which allocates blocks that look leaked. */
 __attribute__((constructor)) static void load_the_unwinder(void)
@@ -53,6 +54,11 @@ void allocator_rest(void)
     book = NULL;
 }
 
+void allocator_spare_latest(void)
+{
+    spared_caller = latest_caller;
+}
+
 /* These end the process when they lack memory, and offer no way to catch that. */
 static bool is_beyond_help(const void *caller)
 {
@@ -63,8 +69,10 @@ static bool is_beyond_help(const void *caller)
 
 static bool must_fail(const void *caller)
 {
-    if (!book)
+    if (!book) {
+        latest_caller = caller;
         return false;
+    }
     if (book->count == MOST_ALLOCATIONS)
         abort();
 
@@ -77,7 +85,7 @@ static bool must_fail(const void *caller)
             route = (route ^ (uintptr_t)callers[i]) * 0x9e3779b97f4a7c15;
         book->routes[number] = route;
     }
-    if (number != doomed_number || is_beyond_help(caller))
+    if (number != doomed_number || caller == spared_caller || is_beyond_help(caller))
         return false;
     book->depth = backtrace(book->failed_callers, sizeof book->failed_callers / sizeof(void *));
     errno = ENOMEM;

@@ -28,4 +28,7 @@ typedef struct ledger {
 void allocator_watch(ledger *shared, int doomed);
 void allocator_rest(void);
 
+/* The code that last allocated, while nothing was recorded, will never be made to fail. */
+void allocator_spare_latest(void);
+
 #endif

@@ -8,6 +8,7 @@
 #include <execinfo.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <jansson.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -171,12 +172,20 @@ static int count_faults(const char *line, bool every)
     return faults;
 }
 
+/* Jansson 2.14 silently drops a byte if it cannot lengthen a token, as it does last of all here. */
+static void spare_janssons_token_buffer(void)
+{
+    json_decref(json_loads("longerthanthefirstbuffer", JSON_DECODE_ANY, NULL));
+    allocator_spare_latest();
+}
+
 int __wrap_main(int count, char **words)
 {
     tw_buffer script = {0};
     int faults = 0;
 
     require(count == 3, "usage");
+    spare_janssons_token_buffer();
     read_file(words[2], &script);
     for (char *rest = script.bytes, *line = NULL; (line = strsep(&rest, "\n"));)
         faults += line[0] && line[0] != '#' ? count_faults(line, tw_is(words[1], "every")) : 0;
